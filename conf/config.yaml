@@ -1,0 +1,66 @@
+defaults:
+  - _self_
+  - dataset: demo
+  - setting: len10_nopunct
+  - model: ccm
+  - data: null  # a dataset and a setting in one word, such as ptb_len40_punct
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+protocol: ${dataset.protocol}  # acl2020 or corrected
+seed: 1
+device: auto      # auto, cpu, cuda or cuda:N
+threads: null     # null: as many as there are cores
+limit_eval: null  # only this many dev and test sentences; such a run never enters a table
+runs: runs        # the folder for all runs
+out: null         # this run's folder; null: under `runs`, named after the config
+
+# For neural models only.
+trainer:
+  max_epochs: null  # null: the model's published number
+  max_steps: null
+  max_minutes: null
+  patience: 10      # stop after this many epochs without a better dev loss; null: never
+  precision: fp32   # or bf16
+  checkpoint_minutes: 10
+
+# Each file in dataset/ sets those of these that differ.
+dataset:
+  name: ???
+  layout: custom       # how files and splits are found
+  root: null
+  download: null       # for open treebanks: `url`, and `sha256` of the tree files
+  protocol: corrected  # the default for this treebank
+  encoding: utf-8
+  suffixes: []         # which files of a folder hold trees; empty: all but read-mes and licences
+
+  punctuation_tags: [",", ".", ":", "``", "''", -LRB-, -RRB-, "#", SYM]
+  drop_labels: [-NONE-, ID, META, LS, LST]  # subtrees that are not part of the sentence
+  null_words: null     # a regular expression for leaves that are null elements
+  word_pattern: null   # a regular expression whose first group is the word within a leaf
+  multiword_leaves: false   # a tag may stand over several words
+  backslash_escapes: false  # \( and \) are tokens
+  corrected: {}        # keys of this section that the `corrected` protocol replaces
+
+  # For one pool of trees that has no splits of its own.
+  split_seed: 0
+  dev_share: 0.1
+  test_share: 0.1
+
+  text: null        # train on this tokenised text, and use the treebank for testing only
+  text_tags: false  # its tokens are word/TAG
+
+  embeddings: elmo  # DIORA's default word vectors
+
+  # CCL's stop marks and skipped marks, by form; and by tag, where forms will not do.
+  stop_words: [".", "?", "!", ";", ",", "--"]
+  skipped_words: [":", "...", "-", "(", ")", -LRB-, -RRB-, -LCB-, -RCB-, "$", "#", "'", "''", "`", "``"]
+  stop_tags: []
+
+hydra:
+  output_subdir: null
+  run:
+    dir: .
+  job:
+    name: treebench
+    chdir: false

@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - override /dataset: ktb
+  - override /setting: len40_nopunct

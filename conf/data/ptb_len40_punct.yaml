@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - override /dataset: ptb
+  - override /setting: len40_punct

@@ -1,0 +1,2 @@
+name: lbranch
+_target_: treebench.parsers.baselines.LeftBranching

@@ -1,0 +1,2 @@
+name: rbranch
+_target_: treebench.parsers.baselines.RightBranching

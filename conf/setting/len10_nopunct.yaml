@@ -1,0 +1,2 @@
+max_length: 10
+punctuation: false

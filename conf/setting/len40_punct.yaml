@@ -1,0 +1,2 @@
+max_length: 40
+punctuation: true

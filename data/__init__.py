@@ -1,0 +1,1 @@
+"""Trees, treebanks and the protocols that prepare them."""

@@ -1,0 +1,133 @@
+"""Sentences and trees.
+
+A span (start, end) covers tokens start … end − 1, counted from 0, everywhere in treebench.
+A tree is a flat list of such spans, so nothing that handles one needs recursion.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, compress
+from typing import Self
+
+Span = tuple[int, int]
+Bracket = tuple[int, int, str]
+"""Start, end and label."""
+
+NO_LABEL = "X"
+
+
+@dataclass(frozen=True, slots=True)
+class Tree:
+    """Tagged words and the brackets above their tags, in the order in which the brackets open.
+
+    A bracket may cover one word or repeat another's span. A lone word needs no bracket.
+    """
+
+    words: tuple[str, ...]
+    tags: tuple[str, ...]
+    brackets: tuple[Bracket, ...]
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __str__(self) -> str:
+        """The tree on one line: `(S (NP he) (VP runs))`."""
+        parts = [f"({tag} {word})" for tag, word in zip(self.tags, self.words, strict=True)]
+        for start, end, label in reversed(self.brackets):
+            parts[start] = f"({label} {parts[start]}"
+            parts[end - 1] += ")"
+        return " ".join(parts)
+
+    def spans(self) -> list[Span]:
+        return [(start, end) for start, end, _ in self.brackets]
+
+    def keeping(self, kept: Sequence[bool]) -> "Tree":
+        """Only the chosen tokens. Brackets left empty go; those left unary stay."""
+        if all(kept):
+            return self
+        before = list(accumulate(kept, initial=0))
+        brackets = [
+            (before[start], before[end], label)
+            for start, end, label in self.brackets
+            if before[start] < before[end]
+        ]
+        return Tree(
+            tuple(compress(self.words, kept)), tuple(compress(self.tags, kept)), tuple(brackets)
+        )
+
+    def collapsed(self, *, keep_tags: bool = True) -> "Tree":
+        """Each unary chain as one node with the top label, or over one word with the word's tag."""
+        tags = list(self.tags)
+        brackets = []
+        last_start = last_end = -1
+        for bracket in self.brackets:
+            start, end, label = bracket
+            if start == last_start and end == last_end:
+                continue
+            last_start, last_end = start, end
+            if end - start > 1:
+                brackets.append(bracket)
+            elif not keep_tags:
+                tags[start] = label
+        return Tree(self.words, tuple(tags), tuple(brackets))
+
+    def unwrapped(self, wrappers: Collection[str] = ("", "ROOT", "TOP")) -> "Tree":
+        """Without the outer bracket or `ROOT` that only wraps a single child."""
+        if self.brackets and self.brackets[0][2].upper() in wrappers and self.has_unary_root():
+            return Tree(self.words, self.tags, self.brackets[1:])
+        return self
+
+    def has_unary_root(self) -> bool:
+        if len(self.brackets) > 1:
+            return self.brackets[1][:2] == self.brackets[0][:2]
+        return len(self.brackets) == len(self.words) == 1
+
+    def is_nested(self) -> bool:
+        """Whether the brackets are in order, do not cross, and form one tree over all the words."""
+        if not self.brackets:
+            return len(self) == 1
+        open_ends = [len(self)]
+        last_start = 0
+        for start, end, _ in self.brackets:
+            if not last_start <= start < end <= len(self):
+                return False
+            while open_ends[-1] <= start:
+                open_ends.pop()
+            if end > open_ends[-1]:
+                return False
+            open_ends.append(end)
+            last_start = start
+        return self.brackets[0][:2] == (0, len(self))
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """All that a parser may see: words, their tags, and which of them are punctuation."""
+
+    words: tuple[str, ...]
+    tags: tuple[str, ...]
+    punctuation: tuple[bool, ...]
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @classmethod
+    def of(cls, tree: Tree, punctuation_tags: Collection[str] = ()) -> Self:
+        return cls(tree.words, tree.tags, tuple([tag in punctuation_tags for tag in tree.tags]))
+
+    def keeping(self, kept: Sequence[bool]) -> "Sentence":
+        return Sentence(
+            tuple(compress(self.words, kept)),
+            tuple(compress(self.tags, kept)),
+            tuple(compress(self.punctuation, kept)),
+        )
+
+    def tree(self, spans: Iterable[Span]) -> Tree:
+        """A prediction with these spans, given in any order. A missing root is added."""
+        return self.labelled_tree((start, end, NO_LABEL) for start, end in spans)
+
+    def labelled_tree(self, brackets: Iterable[Bracket]) -> Tree:
+        ordered = sorted(brackets, key=lambda bracket: (bracket[0], -bracket[1]))
+        if len(self) > 1 and (not ordered or ordered[0][:2] != (0, len(self))):
+            ordered.insert(0, (0, len(self), NO_LABEL))
+        return Tree(self.words, self.tags, tuple(ordered))

@@ -1,0 +1,1 @@
+"""Scores, significance, ensembles, tables and the report."""

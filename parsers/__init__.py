@@ -1,0 +1,1 @@
+"""The parser interface and every model."""

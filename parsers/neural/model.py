@@ -1,0 +1,78 @@
+"""What a neural model must say about itself for the shared trainer to train it."""
+
+import random
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Protocol
+
+import torch
+from torch import Tensor, nn
+
+from treebench.data.tree import Sentence
+from treebench.parsers.base import Runtime
+
+History = Sequence[dict[str, Any]]
+"""One record for each finished epoch, as in `history.jsonl`. It has `train` and `dev` figures."""
+
+
+@dataclass(frozen=True)
+class Position:
+    """How far training has come at the start of a step."""
+
+    epoch: int
+    """Counted from 0."""
+    fraction: float
+    """The share of this epoch's batches that is done."""
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A batch's loss, or a piece of it if the whole would not fit in memory."""
+
+    objective: Tensor
+    """The scalar to differentiate. The pieces of a batch add up."""
+    figures: dict[str, tuple[Tensor, float]] = field(default_factory=dict)
+    """Sums and counts for the log: each figure is reported as their quotient over the epoch."""
+
+
+@dataclass(frozen=True)
+class Optimiser:
+    """An optimiser, and the norm to which the gradient of all its parameters is clipped."""
+
+    optimiser: torch.optim.Optimizer
+    max_norm: float
+
+
+class Trainable(Protocol):
+    """Schedules are functions of the history, so a resumed run needs no state for them."""
+
+    epochs: ClassVar[int]
+    """The published number, which `trainer.max_epochs` replaces."""
+    runtime: Runtime
+
+    @property
+    def network(self) -> nn.Module: ...
+
+    @abstractmethod
+    def optimisers(self) -> list[Optimiser]: ...
+
+    @abstractmethod
+    def batches(self, train: Sequence[Sentence], epoch: int, rng: random.Random) -> list[list[int]]:
+        """One epoch, as indices into `train`. It must depend on nothing but its arguments."""
+
+    @abstractmethod
+    def losses(self, batch: Sequence[Sentence], position: Position) -> Iterator[Loss]:
+        """Called in training mode, under autocast, with torch's generator seeded for this step."""
+
+    @abstractmethod
+    def validate(self, dev: Sequence[Sentence]) -> dict[str, float]:
+        """Called in evaluation mode, in fp32, with a fixed seed. The lowest `loss` is kept."""
+
+    def rate_scale(self, history: History) -> float:
+        """The factor on every learning rate in the next epoch."""
+        return 1.0
+
+    def is_done(self, history: History) -> bool:
+        """Whether the model's own rule ends training before its last epoch."""
+        return False

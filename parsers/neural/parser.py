@@ -1,0 +1,129 @@
+"""The part of `Parser` that all neural models have in common."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar, Generic, TypeVar
+
+import torch
+from torch import nn
+
+from treebench.data.errors import TreebenchError
+from treebench.data.tree import Sentence, Tree
+from treebench.data.vocabulary import Vocabulary
+from treebench.parsers.base import Parser, Training
+from treebench.parsers.neural.batches import Batch, of_one_length
+from treebench.parsers.neural.device import choose_device, computing, evaluating
+from treebench.parsers.neural.model import Trainable
+from treebench.parsers.neural.trainer import Trainer
+from treebench.parsers.storage import open_model, save_model
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+class NeuralParser(Parser, Trainable, Generic[Network]):
+    """A subclass builds a network, decodes a batch, and fills in `Trainable`."""
+
+    neural = True
+    shortest: ClassVar[int] = 1
+    """Shorter sentences are left out of training and validation, and counted. All are parsed."""
+
+    vocabulary: Vocabulary
+    _network: Network
+
+    @abstractmethod
+    def build(self) -> Network:
+        """A freshly initialised network for `self.vocabulary`."""
+
+    @abstractmethod
+    def decode(self, batch: Sequence[Sentence]) -> list[Tree]:
+        """Trees for sentences that all have the same length, of two words or more."""
+
+    @abstractmethod
+    def decode_size(self, length: int) -> int:
+        """How many sentences of this length `decode` can take at once."""
+
+    @property
+    def network(self) -> Network:
+        return self._network
+
+    @cached_property
+    def device(self) -> torch.device:
+        return choose_device(self.runtime.device)
+
+    def encode(self, sentences: Sequence[Sentence]) -> Batch:
+        return Batch.of(sentences, self.vocabulary, self.device)
+
+    def initialise(self, train: Sequence[Sentence]) -> None:
+        """Set up the vocabulary and the untrained network."""
+        self.vocabulary = Vocabulary.of(sentence.words for sentence in train)
+        with computing(self.runtime):
+            self._network = self.build().to(self.device)
+
+    def train(self, train: Sequence[Sentence], dev: Sequence[Sentence]) -> Training:
+        usable_train, usable_dev = self.usable(train, "training"), self.usable(dev, "dev")
+        self.initialise(train)
+        notes = {
+            "parameters": sum(parameter.numel() for parameter in self.network.parameters()),
+            "device": _device_name(self.device),
+            "too_short": {
+                "train": len(train) - len(usable_train),
+                "dev": len(dev) - len(usable_dev),
+            },
+        }
+        with computing(self.runtime):
+            return Trainer(self).fit(usable_train, usable_dev, notes)
+
+    def usable(self, sentences: Sequence[Sentence], name: str) -> list[Sentence]:
+        long_enough = [sentence for sentence in sentences if len(sentence) >= self.shortest]
+        if not long_enough:
+            raise TreebenchError(
+                f"this model needs {name} sentences of at least {self.shortest} "
+                f"word{'s' * (self.shortest > 1)}, and there are none"
+            )
+        return long_enough
+
+    def evaluate(
+        self,
+        sentences: Sequence[Sentence],
+        measure: Callable[[Sequence[Sentence]], dict[str, float]],
+    ) -> dict[str, float]:
+        """Measure sentences under the same conditions as the trainer measures the dev set."""
+        with computing(self.runtime), evaluating(self.network):
+            return measure(self.usable(sentences, "some"))
+
+    def parse(self, sentences: Sequence[Sentence]) -> list[Tree]:
+        trees: dict[int, Tree] = {}
+        with computing(self.runtime), evaluating(self.network):
+            for indices in self.runtime.track(
+                of_one_length(sentences, self.decode_size), "parsing"
+            ):
+                batch = [sentences[index] for index in indices]
+                decoded = self.decode(batch) if len(batch[0]) > 1 else [s.tree([]) for s in batch]
+                trees.update(zip(indices, decoded, strict=True))
+        return [trees[index] for index in range(len(sentences))]
+
+    def save(self, folder: Path) -> None:
+        weights = {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
+        save_model(folder, {"vocabulary": self.vocabulary.words}, weights)
+
+    def load(self, folder: Path) -> None:
+        with open_model(folder) as (facts, weights):
+            self.vocabulary = Vocabulary(facts["vocabulary"])
+            with computing(self.runtime):
+                self._network = self.build().to(self.device)
+            self.network.load_state_dict(
+                {name: torch.from_numpy(value) for name, value in weights.items()}
+            )
+
+
+def language_model_figures(negative_log_probability: float, tokens: int) -> dict[str, float]:
+    """What a language model's `validate` returns."""
+    loss = negative_log_probability / tokens
+    return {"loss": loss, "perplexity": math.inf if loss > 700 else math.exp(loss)}
+
+
+def _device_name(device: torch.device) -> str:
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type

@@ -1,0 +1,1 @@
+"""Grids, Bayesian tuning and the executors that run them."""

@@ -1,0 +1,1 @@
+"""Unsupervised constituency parsers, prepared, trained and scored one way."""
