@@ -1,0 +1,29 @@
+"""How CCL's loops are compiled.
+
+They work in arrays that Python has made for them, so they can do without numba's reference
+counts (`_nrt`), which would be updated for every array in every call.
+"""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+
+
+def inner(function: Function) -> Function:
+    """For a function that only compiled code calls."""
+    return cast(Function, njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def kernel(function: Function) -> Function:
+    """For a function that Python calls. Its machine code is kept on disk."""
+    # numba's cache misses an edit to a callee in another file, but it does go by this name.
+    function.__qualname__ += "_" + hashlib.sha256(_SOURCES).hexdigest()[:12]
+    return cast(Function, njit(cache=True, **_OPTIONS)(function))
