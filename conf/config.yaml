@@ -12,6 +12,7 @@ seed: 1
 device: auto      # auto, cpu, cuda or cuda:N
 threads: null     # null: as many as there are cores
 limit_eval: null  # only this many dev and test sentences; such a run never enters a table
+tuned: null       # a tuning run's best.yaml, whose options replace the model's defaults
 runs: runs        # the folder for all runs
 out: null         # this run's folder; null: under `runs`, named after the config
 

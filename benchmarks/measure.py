@@ -1,0 +1,105 @@
+"""What all benchmarks share. Each module here has `measure() -> list[Figure]`.
+
+Everything runs on one thread and is timed in CPU seconds. The originals' rates were taken on
+other runs, so each is scaled by the ratio of this run's matmul rate to that run's.
+"""
+
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from treebench.config import compose
+from treebench.data.corpus import Corpus, prepare
+from treebench.data.tree import Sentence
+
+
+@dataclass(frozen=True)
+class Figure:
+    work: str
+    unit: str
+    """What is counted per CPU second."""
+    rate: float
+    original: float | None = None
+    """The original's rate, where the float32 matmul rate was `original_gflops`."""
+    original_gflops: float = 59
+    flops: float | None = None
+    """Floating-point operations in our matrix products, for each unit."""
+    note: str = ""
+
+
+@cache
+def matmul_gflops() -> float:
+    """The rate of `torch.mm` on float32 matrices of side 1024, at its best."""
+    import torch
+
+    torch.set_num_threads(1)
+    matrix = torch.randn(1024, 1024)
+    return 2 * 1024**3 / 1e9 / min(cpu_seconds(lambda: matrix @ matrix) for _ in range(15))
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    started = time.process_time()
+    work()
+    return time.process_time() - started
+
+
+def load(*overrides: str) -> tuple[Any, Corpus]:
+    """An untrained parser at its default size, and `ktb_len40_nopunct` unless overridden."""
+    config = compose(["data=ktb_len40_nopunct", "device=cpu", "threads=1", *overrides])
+    corpus = prepare(config.treebank, config.setting, config.general.protocol)
+    return config.build_parser(), corpus
+
+
+def training_rate(parser: Any, train: Sequence[Sentence], samples: int, epoch: int = 0) -> float:
+    """Sentences per CPU second over an epoch of an initialised neural parser.
+
+    It times full updates on batches evenly spaced through the epoch's, sorted by size.
+    """
+    from treebench.parsers.neural.device import computing
+    from treebench.parsers.neural.model import Position
+    from treebench.parsers.neural.trainer import Trainer
+
+    usable = parser.usable(train, "training")
+    batches = [
+        [usable[i] for i in batch] for batch in parser.batches(usable, epoch, random.Random(0))
+    ]
+    batches.sort(key=lambda batch: sum(map(len, batch)))
+    chosen = [batches[int((number + 0.5) * len(batches) / samples)] for number in range(samples)]
+    with computing(parser.runtime):
+        trainer = Trainer(parser)
+        trainer.step(
+            chosen[samples // 2], Position(epoch, 0.5)
+        )  # It allocates the optimiser's state.
+        spent = trainer.progress.cpu_s
+        for batch in chosen:
+            trainer.step(batch, Position(epoch, 0.5))
+    return sum(map(len, batches)) / len(batches) * samples / (trainer.progress.cpu_s - spent)
+
+
+def table(figures: Sequence[Figure]) -> str:
+    gflops = matmul_gflops()
+    lines = [
+        f"Float32 matmul rate of this run: {gflops:.0f} GFLOP/s.",
+        "",
+        "| work | per CPU second | original | ratio | share of matmul rate | note |",
+        "|---|---|--:|--:|--:|---|",
+    ]
+    for figure in figures:
+        original = figure.original and figure.original * gflops / figure.original_gflops
+        cells = [
+            figure.work,
+            f"{_number(figure.rate)} {figure.unit}",
+            _number(original) if original else "",
+            f"{figure.rate / original:,.1f}×" if original else "",
+            f"{figure.flops * figure.rate / 1e9 / gflops:.0%}" if figure.flops else "",
+            figure.note,
+        ]
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

@@ -1,0 +1,2 @@
+# Any bracketed treebank. The keys of `dataset` in config.yaml describe its dialect.
+name: custom

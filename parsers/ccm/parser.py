@@ -1,0 +1,140 @@
+"""Training CCM by EM, and parsing with it."""
+
+import os
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from treebench.data.errors import TreebenchError
+from treebench.data.options import check_range, check_types
+from treebench.data.tree import Sentence, Tree
+from treebench.parsers.base import Parser, Training
+from treebench.parsers.ccm import charts
+from treebench.parsers.ccm.charts import Chart
+from treebench.parsers.ccm.events import Block, Events
+from treebench.parsers.storage import open_model, save_model
+
+_MOST_THREADS = 4
+"""One thread adds up all the counts, so that results never vary. It cannot keep up with more."""
+
+
+@dataclass(eq=False)
+class CCM(Parser):
+    """Keeps, for each yield and context, its odds of belonging to a constituent."""
+
+    input: Literal["tags", "words"]
+    iterations: int
+    constituent_count: float
+    distituent_count: float
+    empty_spans: bool
+
+    small_options: ClassVar = {"iterations": 3}
+
+    def __post_init__(self) -> None:
+        check_types(self, "model.")
+        check_range(self, "model.", "iterations constituent_count distituent_count", above=0)
+
+    @property
+    def needs_tags(self) -> bool:
+        return self.input == "tags"
+
+    @property
+    def uses_seed(self) -> bool:
+        return False
+
+    def train(self, train: Sequence[Sentence], dev: Sequence[Sentence]) -> Training:
+        _compile()
+        started = time.process_time()
+        used = sum(len(sentence) > 1 for sentence in train)
+        if not used:
+            raise TreebenchError("CCM needs a training sentence of at least 2 words")
+        self.events, blocks = Events.collect(self.sequences(train))
+        yield_totals, context_totals = self._zeros()
+        for block in blocks:
+            charts.add_counts(yield_totals, block.yields, np.ones(block.yields.shape))
+            for contexts in [block.contexts, block.empty_contexts][: 1 + self.empty_spans]:
+                charts.add_counts(context_totals, contexts, np.ones(contexts.shape))
+        threads = min(self.runtime.threads or os.cpu_count() or 1, _MOST_THREADS)
+        with ThreadPoolExecutor(threads) as pool:
+            for iteration in self.runtime.track(range(self.iterations), "EM"):
+                expect = self._marginals if iteration else _initial_marginals
+                all_marginals = pool.map(expect, blocks) if threads > 1 else map(expect, blocks)
+                yield_counts, context_counts = self._zeros()
+                for block, marginals in zip(blocks, all_marginals, strict=True):
+                    charts.add_counts(yield_counts, block.yields, marginals)
+                    charts.add_counts(context_counts, block.contexts, marginals)
+                self.yield_odds: Chart = self._odds(yield_counts, yield_totals)
+                self.context_odds: Chart = self._odds(context_counts, context_totals)
+        return Training(
+            cpu_s=time.process_time() - started,
+            sentences=len(train) * self.iterations,
+            epochs=self.iterations,
+            notes={"too_short": {"train": len(train) - used}},
+        )
+
+    def parse(self, sentences: Sequence[Sentence]) -> list[Tree]:
+        spans: list[list[list[int]]] = [[] for _ in sentences]
+        for block in self.events.look_up(self.sequences(sentences)):
+            best = charts.best_spans(np.log(self.potentials(block)), block.length)
+            for index, pairs in zip(block.members, best.tolist(), strict=True):
+                spans[index] = pairs
+        return [
+            sentence.tree((start, end) for start, end in pairs)
+            for sentence, pairs in zip(sentences, spans, strict=True)
+        ]
+
+    def save(self, folder: Path) -> None:
+        arrays = {
+            "yield_keys": self.events.yield_keys,
+            "context_keys": self.events.context_keys,
+            "yield_odds": self.yield_odds,
+            "context_odds": self.context_odds,
+        }
+        save_model(folder, {"symbols": self.events.symbols}, arrays)
+
+    def load(self, folder: Path) -> None:
+        _compile()
+        with open_model(folder) as (facts, arrays):
+            self.events = Events(facts["symbols"], arrays["yield_keys"], arrays["context_keys"])
+            # Compiled code does not check its indices, so the sizes must be right.
+            self.yield_odds = arrays["yield_odds"].reshape(len(self.events.yield_keys) + 1)
+            self.context_odds = arrays["context_odds"].reshape(len(self.events.context_keys) + 1)
+
+    def sequences(self, sentences: Sequence[Sentence]) -> list[tuple[str, ...]]:
+        return [sentence.tags if self.needs_tags else sentence.words for sentence in sentences]
+
+    def potentials(self, block: Block) -> Chart:
+        return charts.potentials(block.yields, block.contexts, self.yield_odds, self.context_odds)
+
+    def _marginals(self, block: Block) -> Chart:
+        return charts.inside_outside(self.potentials(block), block.length)[0]
+
+    def _zeros(self) -> tuple[Chart, Chart]:
+        return np.zeros(len(self.events.yield_keys) + 1), np.zeros(
+            len(self.events.context_keys) + 1
+        )
+
+    def _odds(self, as_constituent: Chart, totals: Chart) -> Chart:
+        """Overwrites `as_constituent`, since there may be millions of yields."""
+        as_distituent = totals - as_constituent
+        as_distituent += self.distituent_count
+        as_constituent += self.constituent_count
+        as_constituent /= as_distituent
+        return as_constituent
+
+
+def _initial_marginals(block: Block) -> Chart:
+    return charts.split_marginals(block.length)[:, None].repeat(len(block.members), axis=1)
+
+
+def _compile() -> None:
+    """Call each kernel once, so that no timing includes compiling or loading it."""
+    ids = np.zeros((3, 2), np.int32)
+    phi = charts.potentials(ids, ids, np.ones(1), np.ones(1))
+    charts.add_counts(np.ones(1), ids, charts.inside_outside(phi, 2)[0])
+    charts.best_spans(phi, 2)

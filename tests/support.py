@@ -1,0 +1,93 @@
+"""What many tests need."""
+
+import os
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from treebench.config import compose
+from treebench.data.corpus import prepare
+from treebench.data.tree import Sentence
+
+ROOT = Path(__file__).parent.parent
+DATA = Path(os.environ.get("TREEBENCH_DATA", "")).resolve()
+REFERENCE = Path(os.environ.get("TREEBENCH_REFERENCE", "")).resolve()
+
+needs_data = pytest.mark.skipif(
+    not os.environ.get("TREEBENCH_DATA"), reason="TREEBENCH_DATA does not name the real treebanks"
+)
+needs_reference = pytest.mark.skipif(
+    not os.environ.get("TREEBENCH_REFERENCE"),
+    reason="TREEBENCH_REFERENCE does not name the original parsers' trees",
+)
+# A string, so that torch is imported only for tests that carry the mark.
+needs_gpu = pytest.mark.skipif(
+    "not __import__('torch').cuda.is_available()", reason="torch sees no GPU"
+)
+
+
+def small_overrides(model):
+    """The overrides that make a model quick to train."""
+    kind = compose([f"model={model}"]).parser_class
+    return [
+        f"model={model}",
+        *(f"model.{key}={value}" for key, value in kind.small_options.items()),
+    ]
+
+
+def make_parser(model, *overrides):
+    """An untrained parser with its default options, on one CPU thread."""
+    return compose([f"model={model}", "device=cpu", "threads=1", *overrides]).build_parser()
+
+
+@cache
+def load_corpus(*overrides):
+    config = compose(overrides)
+    return prepare(config.treebank, config.setting, config.general.protocol)
+
+
+def sentence(text, marks=(",", ".")):
+    """Each word is its own tag."""
+    words = tuple(text.split())
+    return Sentence(words, words, tuple(word in marks for word in words))
+
+
+@cache
+def binary_trees(start, end):
+    """Every binary tree, as its spans of two words or more in preorder; leftmost splits first."""
+    if end - start == 1:
+        return [()]
+    return [
+        ((start, end), *left, *right)
+        for split in range(start + 1, end)
+        for left in binary_trees(start, split)
+        for right in binary_trees(split, end)
+    ]
+
+
+def cli(*arguments, **options):
+    """Run `treebench` as a user would. The options go to `subprocess.run`."""
+    command = [sys.executable, "-m", "treebench", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
+
+
+def error_line(result):
+    """The one line with which a command must have failed, after any progress it logged."""
+    assert result.returncode != 0, result.stdout
+    assert "Traceback" not in result.stderr, result.stderr
+    *progress, last = result.stderr.splitlines()
+    assert all(line[:2].isdigit() for line in progress), result.stderr
+    assert last.startswith("treebench: "), result.stderr
+    return last
+
+
+def write_ptb_layout(wsj, upper=False):
+    """Deal the WSJ sample's files into section folders, as the LDC ships the whole."""
+    for number, path in enumerate(sorted((DATA / "wsj_sample").glob("*.mrg"))):
+        section = wsj / f"{number % 25:02}"
+        section.mkdir(parents=True, exist_ok=True)
+        (section / (path.name.upper() if upper else path.name)).write_bytes(path.read_bytes())
+    return wsj

@@ -1,0 +1,5 @@
+import sys
+
+from treebench.cli import main
+
+sys.exit(main())

@@ -1,0 +1,34 @@
+"""`treebench prepare`: a treebank's prepared files, for use with any other tool."""
+
+import argparse
+import shutil
+from pathlib import Path
+
+from treebench.config import compose
+from treebench.data.corpus import prepare
+from treebench.data.errors import TreebenchError
+from treebench.data.files import atomic
+from treebench.data.treebank import SPLITS
+from treebench.overrides import search_path
+
+
+def main(arguments: list[str]) -> int:
+    options = argparse.ArgumentParser(
+        "treebench prepare",
+        description="Write DIR/train, DIR/dev and DIR/test, one tree a line.",
+        epilog="example: treebench prepare dataset=ktb setting=len40_punct out=DIR",
+    )
+    options.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="as in treebench run")
+    options.add_argument("--config-dir", "-cd", type=Path, help="a folder of your own configs")
+    given = options.parse_intermixed_args(arguments)
+    config = compose([*given.overrides, *search_path(given.config_dir)])
+    if not config.general.out:
+        raise TreebenchError("say where the files should go, with out=DIR")
+    if config.general.out == config.treebank.root:
+        raise TreebenchError("out= is the treebank's own folder, whose files could be overwritten")
+    corpus = prepare(config.treebank, config.setting, config.general.protocol)
+    for split in SPLITS:
+        with atomic(config.folder / split) as partial:
+            shutil.copyfile(corpus.folder / split, partial)
+    print(f"wrote train, dev and test in {config.folder}")
+    return 0

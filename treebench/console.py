@@ -1,0 +1,49 @@
+"""What a person sees while work goes on: bars on a terminal, plain lines anywhere else."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import TypeVar
+
+log = logging.getLogger(__name__)
+
+Item = TypeVar("Item")
+
+_SECONDS_BETWEEN_LINES = 60
+
+
+class _StandardError(logging.Handler):
+    """Looks the stream up for each line, because a progress bar replaces it while it shows."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        clock = "" if sys.stderr.isatty() else time.strftime("%H:%M:%S ")
+        level = "warning: " if record.levelno >= logging.WARNING else ""
+        print(f"{clock}{level}{record.getMessage()}", file=sys.stderr, flush=True)
+
+
+def show_log() -> None:
+    """Send treebench's log to standard error, which leaves standard output to results."""
+    logger = logging.getLogger("treebench")
+    if not any(isinstance(handler, _StandardError) for handler in logger.handlers):
+        logger.addHandler(_StandardError())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+
+
+def track(items: Sequence[Item], description: str) -> Iterator[Item]:
+    if sys.stderr.isatty():
+        from rich import console, progress
+
+        terminal = console.Console(stderr=True)
+        yield from progress.track(items, description, console=terminal, transient=True)
+        return
+    started = last_line = time.monotonic()
+    for done, item in enumerate(items):
+        now = time.monotonic()
+        if done and now - last_line >= _SECONDS_BETWEEN_LINES:
+            left = timedelta(seconds=round((now - started) * (len(items) - done) / done))
+            log.info("%s: %d of %d, %s left", description, done, len(items), left)
+            last_line = now
+        yield item

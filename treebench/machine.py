@@ -1,0 +1,27 @@
+"""What a run records about where it ran."""
+
+import os
+import platform
+import resource
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+
+def versions() -> dict[str, str]:
+    used = [name for name in ("treebench", "numpy", "numba", "torch") if name in sys.modules]
+    return {"python": platform.python_version(), **{name: version(name) for name in used}}
+
+
+def hardware() -> dict[str, Any]:
+    processor = platform.processor() or platform.machine()
+    if (cpuinfo := Path("/proc/cpuinfo")).exists():
+        names = (line for line in cpuinfo.read_text().splitlines() if line.startswith("model name"))
+        processor = next(names, processor).rpartition(": ")[2]
+    return {"system": platform.system(), "processor": processor, "cores": os.cpu_count()}
+
+
+def peak_memory_mb() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)

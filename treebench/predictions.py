@@ -1,0 +1,49 @@
+"""Getting trees from any parser: checked, and post-processed in the parser's own way."""
+
+from collections.abc import Sequence
+
+from treebench.data.errors import TreebenchError
+from treebench.data.punctuation import put_back, reattach, words_of
+from treebench.data.tree import Sentence, Tree
+from treebench.data.treebank import ProtocolName
+from treebench.parsers.base import Parser
+
+
+def predict(parser: Parser, sentences: Sequence[Sentence]) -> list[Tree]:
+    """Parse, and refuse anything that would be scored wrongly."""
+    name = f"{type(parser).__name__}.parse"
+    trees = list(parser.parse(sentences))
+    if len(trees) != len(sentences):
+        raise TreebenchError(f"{name} gave {len(trees)} trees for {len(sentences)} sentences")
+    for number, (tree, sentence) in enumerate(zip(trees, sentences, strict=True), 1):
+        if not isinstance(tree, Tree):
+            fault = "is not what Sentence.tree returns; Tree.from_nltk converts an nltk.Tree"
+        elif tuple(tree.words) != sentence.words:
+            fault = "is over other words"
+        elif not tree.is_nested():
+            fault = "has brackets that cross, are empty or reach outside it"
+        else:
+            continue
+        raise TreebenchError(f"{name}: the tree of sentence {number} {fault}")
+    return trees
+
+
+def postprocess(
+    parser: Parser, sentences: Sequence[Sentence], trees: Sequence[Tree], protocol: ProtocolName
+) -> list[Tree]:
+    """The parser's trees with punctuation attached by rule."""
+    if parser.postprocessing == "built_in":
+        return list(trees)
+    if parser.postprocessing == "reparse":
+        return parse_without_punctuation(parser, sentences)
+    return [
+        reattach(tree, sentence, collapse=protocol == "corrected")
+        for tree, sentence in zip(trees, sentences, strict=True)
+    ]
+
+
+def parse_without_punctuation(parser: Parser, sentences: Sequence[Sentence]) -> list[Tree]:
+    """Trees over all tokens, from a parser that is shown only the words."""
+    masks = [words_of(sentence) for sentence in sentences]
+    trees = predict(parser, [s.keeping(kept) for s, kept in zip(sentences, masks, strict=True)])
+    return [put_back(*each) for each in zip(trees, sentences, masks, strict=True)]
