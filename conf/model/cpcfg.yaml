@@ -1,0 +1,19 @@
+# Compound PCFG (Kim, Dyer and Rush, ACL 2019).
+name: cpcfg
+_target_: treebench.parsers.pcfg.parser.CompoundPCFG
+
+nonterminals: 30
+preterminals: null  # null: twice as many as nonterminals
+symbol_size: 256    # of each symbol's vector, and of the hidden layers
+
+latent_size: 64      # of the vector z that each sentence has
+embedding_size: 512  # of the word vectors of the encoder, which infers z
+encoder_size: 512    # LSTM units in each direction
+
+lr: 0.001
+max_norm: 3       # the gradient is clipped to this
+batch_size: 4
+curriculum: 30    # the longest sentence of the first epoch, then one word more in each; null: all
+
+decoder: viterbi  # or mbr: the tree with the most expected correct spans
+labels: false     # write the induced nonterminals (N0, N1, …) as labels

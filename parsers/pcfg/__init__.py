@@ -1,0 +1,1 @@
+"""Neural and Compound PCFG (Kim, Dyer and Rush, ACL 2019)."""

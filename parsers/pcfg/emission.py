@@ -1,0 +1,62 @@
+"""The softmax over the vocabulary, which is most of the work of a training step."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
+
+
+def word_log_probabilities(hidden: Tensor, output: nn.Linear, words: Tensor) -> Tensor:
+    """log softmax(output(hidden)) of these words alone, as [grammar, word, preterminal].
+
+    `hidden` is [grammar, preterminal, feature] and `words` is [grammar, word]. Under autocast
+    the products are in low precision, and the result is not.
+    """
+    device = hidden.device.type
+    low = torch.is_autocast_enabled(device)
+    dtype = torch.get_autocast_dtype(device) if low else output.weight.dtype
+    with torch.autocast(device, enabled=False):
+        result: Tensor = _Emission.apply(hidden.to(dtype), output.weight, output.bias, words)
+        return result
+
+
+class _Emission(torch.autograd.Function):
+    """The gradient of the logits is a few ones minus the softmax, so it is never built.
+
+    The softmax goes straight into the two products, and the ones are added to their results.
+    """
+
+    @staticmethod
+    def forward(
+        context: Any, hidden: Tensor, weight: Tensor, bias: Tensor, words: Tensor
+    ) -> Tensor:
+        low_weight = weight.to(hidden.dtype)
+        logits = _linear(hidden, low_weight, bias.to(hidden.dtype))
+        softmax = logits.softmax(2)
+        # The likeliest word gives away the normaliser, without a second pass of exponentials.
+        normaliser = logits.amax(2).to(weight.dtype) - softmax.amax(2).to(weight.dtype).log()
+        chosen = logits.mT.gather(1, words[:, :, None].expand(-1, -1, hidden.shape[1]))
+        context.save_for_backward(hidden, low_weight, softmax, words)
+        return chosen - normaliser[:, None]
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, counts: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
+        hidden, weight, softmax, words = context.saved_tensors
+        low, full = hidden.dtype, counts.dtype
+        totals = -counts.sum(1)[:, :, None]  # [grammar, preterminal, 1]
+        d_hidden = totals * (softmax @ weight) + counts.mT @ weight[words].to(full)
+        softmax, words = softmax.flatten(0, 1), words.flatten()
+        d_weight = (softmax.T @ (totals * hidden).flatten(0, 1).to(low)).to(full)
+        d_weight.index_add_(0, words, (counts @ hidden.to(full)).flatten(0, 1))
+        d_bias = (totals.flatten().to(low) @ softmax).to(full)
+        d_bias.index_add_(0, words, counts.sum(2).flatten())
+        return d_hidden, d_weight, d_bias, None
+
+
+def _linear(hidden: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    # For a result this wide, oneDNN takes 0.6 of the time of the default BLAS on an AMD CPU.
+    if hidden.is_cpu and hidden.dtype == torch.float32 and torch.backends.mkldnn.is_available():
+        return nn.functional.linear(hidden.to_mkldnn(), weight, bias).to_dense()
+    return nn.functional.linear(hidden, weight, bias)
