@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from treebench.parsers.ccl.compiled import inner, kernel
 from treebench.parsers.ccl.lexicon import LEFT, Lexicon, Records
 from treebench.parsers.ccl.links import NONE, reach, reach0
-from treebench.parsers.ccl.search import Chart, empty_chart, link_word
+from treebench.parsers.ccl.search import Chart, link_word
 from treebench.parsers.ccl.text import Text
 
 OPEN = 0
@@ -21,16 +21,12 @@ BRACKET = np.dtype(
 )
 
 
-def find_brackets(lexicon: Lexicon, text: Text) -> tuple[Records, NDArray[np.int64]]:
+def find_brackets(lexicon: Lexicon, chart: Chart, text: Text) -> tuple[Records, NDArray[np.int64]]:
     """All brackets in the order in which they open, and the bounds of each sentence's share."""
-    length = text.longest()
     brackets = np.empty(3 * len(text.words) + len(text.bounds), BRACKET)
     bounds = np.zeros_like(text.bounds)
-    _parse(lexicon, empty_chart(length), text, np.zeros(length, np.int64), brackets, bounds)
-    brackets = brackets[: bounds[-1]]
-    offsets = np.repeat(text.bounds[:-1], np.diff(bounds))
-    order = np.argsort((offsets + brackets["start"]) * (length + 1) - brackets["end"])
-    return brackets[order], bounds
+    _parse(lexicon, chart, text, np.zeros(len(chart.sides), np.int64), brackets, bounds)
+    return brackets[: bounds[-1]], bounds
 
 
 @kernel
@@ -42,8 +38,9 @@ def _parse(
         words = text.words[begin:end]
         for k in range(len(words)):
             link_word(lexicon, chart, words, k, text.after_stop[begin + k])
-        made = _bracket(chart.sides, len(words), own, brackets[bounds[sentence] :])
-        bounds[sentence + 1] = bounds[sentence] + made
+        share = brackets[bounds[sentence] :]
+        count = _bracket(chart.sides, len(words), own, share)
+        bounds[sentence + 1] = bounds[sentence] + _nest(share, count)
 
 
 @inner
@@ -91,3 +88,29 @@ def _bracket(sides: Records, length: int, own: Records, brackets: Records) -> in
         if brackets[index].end == OPEN:
             brackets[index].end = length
     return count + 1
+
+
+@inner
+def _nest(brackets: Records, count: int) -> int:
+    """Put the brackets in order, drop any that crosses an earlier one, and count the rest.
+
+    Very rarely the link rules allow a crossing. The original then prints some words twice.
+    """
+    for index in range(1, count):
+        start, end = brackets[index].start, brackets[index].end
+        place = index
+        while place and (start, -end) < (brackets[place - 1].start, -brackets[place - 1].end):
+            brackets[place] = brackets[place - 1]
+            place -= 1
+        brackets[place].start, brackets[place].end = start, end
+
+    kept, top = np.int64(min(count, 1)), np.int64(0)
+    for index in range(1, count):
+        start, end = brackets[index].start, brackets[index].end
+        while brackets[top].end <= start:
+            top = brackets[top].below
+        if end <= brackets[top].end:
+            top = _open(brackets, kept, start, top)
+            brackets[top].end = end
+            kept += 1
+    return kept

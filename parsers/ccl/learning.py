@@ -53,6 +53,8 @@ class Updates(NamedTuple):
     """[position, side]"""
     labels: Records
     """[position, side, rank]"""
+    totals: Records
+    """[rank] Scratch for one event."""
 
 
 def learn(text: Text, words: int, top_labels: int, blocks: Iterable[range]) -> Lexicon:
@@ -64,6 +66,7 @@ def learn(text: Text, words: int, top_labels: int, blocks: Iterable[range]) -> L
         np.empty(length * (length + 5) // 2, EVENT),
         np.zeros((length, 2), LESSON),
         np.zeros((length, 2, top_labels + 1), ENTRY),
+        np.zeros(top_labels, np.float32),
     )
     lexicon = empty_lexicon(words, top_labels)
     table = np.zeros(2, SLOT)
@@ -227,8 +230,9 @@ def _apply(
             facts.stops += 1
             continue
         facing = 1 - event.side
-        lesson, labels = updates.lessons[event.met, facing], updates.labels[event.met, facing]
-        filled[0].slots += strengthen(lexicon, table, point, labels, lesson.size)
+        lesson = updates.lessons[event.met, facing]
+        taught = updates.labels[event.met, facing, : lesson.size]
+        filled[0].slots += strengthen(lexicon, table, point, taught, updates.totals)
         if event.number == 1:
             facts.in_star += lesson.in_star
             facts.outbound += lesson.outbound

@@ -14,6 +14,7 @@ from treebench.parsers.base import Parser, Training
 from treebench.parsers.ccl.brackets import find_brackets
 from treebench.parsers.ccl.learning import learn
 from treebench.parsers.ccl.lexicon import empty_lexicon, from_arrays, to_arrays
+from treebench.parsers.ccl.search import empty_chart
 from treebench.parsers.ccl.text import Marks, Text, encode
 from treebench.parsers.storage import open_model, save_model
 
@@ -70,22 +71,20 @@ class CCL(Parser):
             cpu_s=time.process_time() - started,
             sentences=len(train) * self.passes,
             epochs=self.passes,
-            notes={"words": len(text.words) * self.passes},
         )
 
     def parse(self, sentences: Sequence[Sentence]) -> list[Tree]:
         text, is_word = self._encode(sentences)
-        found, bounds = find_brackets(self.lexicon, text)
+        found, bounds = find_brackets(self.lexicon, empty_chart(text.longest()), text)
         brackets = tuple(zip(found["start"].tolist(), found["end"].tolist(), repeat(NO_LABEL)))
         trees = []
         offset = 0
         for sentence, (first, last) in zip(sentences, pairwise(bounds.tolist()), strict=True):
             tree = Tree(sentence.words, sentence.tags, brackets[first:last])
-            kept = is_word[offset : offset + len(sentence)]
-            offset += len(sentence)
-            if not all(kept):
-                tree = put_back(tree, sentence, kept)
-            trees.append(tree)
+            kept = is_word[offset : offset + len(sentence.words)]
+            offset += len(kept)
+            # `put_back` reads only the brackets, which so far count words and not tokens.
+            trees.append(tree if all(kept) else put_back(tree, sentence, kept))
         return trees
 
     def save(self, folder: Path) -> None:

@@ -34,18 +34,23 @@ def rehash(table: Records, larger: Records) -> None:
 
 
 @inner
-def strengthen(lexicon: Lexicon, table: Records, point: int, lesson: Records, size: int) -> int:
-    """Add the first `size` entries of a lesson to a point. Returns the number of new slots."""
-    facts, top = lexicon.points[point], lexicon.top[point]
+def strengthen(
+    lexicon: Lexicon, table: Records, point: int, taught: Records, totals: Records
+) -> int:
+    """Add these entries to a point, and return the number of new slots. `totals` is scratch."""
+    # The table is too large for the cache. In a loop of their own, the waits for it overlap.
     new_slots = 0
-    for index in range(size):
-        label = lesson[index].label
-        slot = table[_find(table, point, label)]
+    for index in range(len(taught)):
+        slot = table[_find(table, point, taught[index].label)]
         new_slots += slot.point == EMPTY
-        strength = slot.strength + lesson[index].strength
-        slot.point, slot.label, slot.strength = point, label, strength
+        slot.point, slot.label = point, taught[index].label
+        slot.strength += taught[index].strength
+        totals[index] = slot.strength
 
-        last = len(top) - 1
+    facts, top = lexicon.points[point], lexicon.top[point]
+    last = len(top) - 1
+    for index in range(len(taught)):
+        label, strength = taught[index].label, totals[index]
         if strength < top[last].strength:
             continue
         rank = 0

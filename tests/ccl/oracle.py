@@ -68,7 +68,8 @@ class Lexicon:
 
     def teaching_list(self, word, s):
         offer = self.offer(word, s)
-        labels = sorted(reversed(offer), key=lambda label: -offer[label])[: self.top_labels]
+        later_first = reversed(offer)
+        labels = sorted(later_first, key=offer.get, reverse=True)[: self.top_labels]
         if s == R:
             on_left = self.offer(word, L).keys() - {("n", word)}
             labels = [label for label in labels if label not in on_left]
@@ -127,7 +128,11 @@ class Parse:
             self.update_brackets(k)
         self.queue_right(len(words))
         spans = [(bracket.start, bracket.end or len(words)) for bracket in self.brackets]
-        self.spans = sorted([*spans, (0, len(words))], key=lambda span: (span[0], -span[1]))
+        self.spans = []
+        for start, end in sorted([*spans, (0, len(words))], key=lambda span: (span[0], -span[1])):
+            # The one departure from the original, which prints words twice where brackets cross.
+            if not any(start < earlier_end < end for _, earlier_end in self.spans):
+                self.spans.append((start, end))
 
     # Links
 
