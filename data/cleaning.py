@@ -33,10 +33,9 @@ class Cleaner:
 
     def kept(self, tree: Tree) -> tuple[list[bool], list[bool]]:
         """Which tokens stay in a setting with punctuation, and which in one without."""
-        if self._is_spared_list(tree):
-            kept = [tag != "ID" for tag in tree.tags]
-            return kept, kept
         with_marks = [tag not in self.dropped for tag in tree.tags]
+        if self._is_spared_list(tree):
+            return with_marks, with_marks
         if self.null_word:
             is_null = self.null_word.fullmatch
             with_marks = [k and not is_null(w) for k, w in zip(with_marks, tree.words, strict=True)]
@@ -72,7 +71,7 @@ class Cleaner:
         )
 
     def _is_spared_list(self, tree: Tree) -> bool:
-        """The paper's Keyaki script never looks at, or into, a top constituent labelled LST."""
+        """The paper's Keyaki script keeps a top constituent labelled LST, and its punctuation."""
         is_paper_keyaki = self.treebank.layout == "keyaki" and not self.is_corrected
         return is_paper_keyaki and len(tree.brackets) > 1 and tree.brackets[1][::2] == (0, "LST")
 

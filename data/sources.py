@@ -16,7 +16,12 @@ Files = dict[str, list[Path]]
 """By split, or under `POOL` if the trees have yet to be split."""
 
 _PTB_SECTIONS = {"train": range(2, 22), "dev": range(22, 23), "test": range(23, 24)}
-_SAMPLE_FILES = {"train": range(1, 161), "dev": range(161, 180), "test": range(180, 200)}
+_SAMPLE_FILES: dict[str, Iterable[int]] = {
+    # In eights, each sorted as text (9 follows 16, and 97 follows 104): the reference order.
+    "train": sorted(range(1, 161), key=lambda number: ((number - 1) // 8, str(number))),
+    "dev": range(161, 180),
+    "test": range(180, 200),
+}
 _SPLIT_NAMES = {
     "train": re.compile(r"(.*[-_.])?train(ing)?(set)?([-_.].*)?"),
     "dev": re.compile(r"(.*[-_.])?(dev(el(opment)?)?|val(id(ation)?)?)(set)?([-_.].*)?"),
