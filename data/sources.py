@@ -17,8 +17,8 @@ Files = dict[str, list[Path]]
 
 _PTB_SECTIONS = {"train": range(2, 22), "dev": range(22, 23), "test": range(23, 24)}
 _SAMPLE_FILES: dict[str, Iterable[int]] = {
-    # In eights, each sorted as text (9 follows 16, and 97 follows 104): the reference order.
-    "train": sorted(range(1, 161), key=lambda number: ((number - 1) // 8, str(number))),
+    # The order of the reference digests, in which 100–104 come before 97–99.
+    "train": [*range(1, 97), *range(100, 105), *range(97, 100), *range(105, 161)],
     "dev": range(161, 180),
     "test": range(180, 200),
 }
