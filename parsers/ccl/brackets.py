@@ -55,7 +55,7 @@ def _bracket(sides: Records, length: int, own: Records, brackets: Records) -> in
     """Write one sentence's brackets and return their number. `own` gets each word's smallest."""
     if length == 0:
         return 0
-    count, top = np.int64(0), np.int64(NONE)
+    count, top = 0, NONE
     for k in range(length):
         left = sides[k, LEFT]
         is_deep = left.base != NONE and left.base_depth == 1
@@ -104,7 +104,7 @@ def _nest(brackets: Records, count: int) -> int:
             place -= 1
         brackets[place].start, brackets[place].end = start, end
 
-    kept, top = np.int64(min(count, 1)), np.int64(0)
+    kept, top = min(count, 1), 0
     for index in range(1, count):
         start, end = brackets[index].start, brackets[index].end
         while brackets[top].end <= start:

@@ -19,7 +19,8 @@ _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.g
 
 def inner(function: Function) -> Function:
     """For a function that only compiled code calls."""
-    return cast(Function, njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
+    return cast(Function, njit(**options)(function))
 
 
 def kernel(function: Function) -> Function:

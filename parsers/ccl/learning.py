@@ -106,7 +106,7 @@ def _learn(
     for sentence in range(start, stop):
         begin, end = text.bounds[sentence], text.bounds[sentence + 1]
         words = text.words[begin:end]
-        count = np.int64(0)
+        count = 0
         for k in range(len(words) + 1):
             is_end = k == len(words)
             after_stop = is_end or text.after_stop[begin + k]

@@ -60,7 +60,7 @@ def link_word(lexicon: Lexicon, chart: Chart, words: Records, k: int, after_stop
         return
 
     # The adjacent pair is weighed once, and may be linked both ways.
-    violation = (np.int64(NONE), np.int64(0))
+    violation = (NONE, 0)
     left = match(lexicon, words[k - 1], RIGHT, sides[k - 1, RIGHT].used, words[k])
     right = match(lexicon, words[k], LEFT, sides[k, LEFT].used, words[k - 1])
     rightward, leftward, depth = weigh(lexicon, left, right)
