@@ -1,7 +1,5 @@
 """The one reader for bracketed trees, on one line or many."""
 
-import csv
-import logging
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,16 +9,11 @@ from sys import intern
 from treebench.data.errors import TreebenchError
 from treebench.data.files import place, read_lines
 from treebench.data.limits import MAX_DEPTH, MAX_TREE_TOKENS
+from treebench.data.margins import Margin
 from treebench.data.tree import Bracket, Tree
-
-log = logging.getLogger(__name__)
 
 UNTAGGED = ""
 """The tag of a word that stands bare among its sisters, as in `(NP the dog)`."""
-
-_COMMENT = re.compile(r"\s*(#|%|;|//|\*x\*|<[^()]*>\s*$|[\s,;]*$)")
-_NUMBERED = re.compile(r"[^\s()]+\t+(?=\"?\()|\d+[.:,;]?\s*(?=\"?\()")
-_EMPTY_CELLS = re.compile(r"(?<=\))[\s,;]*$")
 
 
 @dataclass(frozen=True)
@@ -31,6 +24,10 @@ class Syntax:
     """The first thing in a bracket is its label. False reads `( ( the dog ) barks )`."""
     bare_words: bool = False
     """Words may stand without a tag."""
+    lone_words: bool = False
+    """A line of one bare word is a sentence."""
+    header: bool = True
+    """Text before the first bracket is a header, even if it is a lone word."""
     escapes: bool = False
     """A backslash keeps the next character, even a bracket, inside its token."""
     may_be_empty: frozenset[str] = frozenset()
@@ -66,127 +63,95 @@ def escape(token: str) -> str:
 
 
 def scan(
-    lines: Iterable[tuple[int, str]], path: Path, syntax: Syntax = LABELLED
+    lines: Iterable[tuple[int, str]], path: Path, syntax: Syntax = LABELLED, *, quiet: bool = False
 ) -> Iterator[tuple[int, Tree]]:
-    """Each tree exactly as it is written, with the line on which it starts."""
+    """Each tree exactly as it is written, with the line on which it starts.
+
+    A skipped header is logged, unless `quiet`.
+    """
 
     def fault(line: int, cause: str) -> TreebenchError:
         return TreebenchError(f"{place(path, line)}: {cause}")
 
+    too_long = f"the tree has more than {MAX_TREE_TOKENS:,} tokens, or lacks a ')'"
+    too_deep = f"the tree is nested more than {MAX_DEPTH:,} deep, or lacks a ')'"
     find_tokens = syntax.tokens().findall
-    margin = _Margin(path, syntax)
+    margin = Margin(path, quiet=quiet)
     words: list[str] = []
     tags: list[str] = []
     brackets: list[Bracket] = []  # An open bracket has end 0.
     unclosed: list[int] = []  # Indices into brackets.
-    first_line = last_line = bare_line = 0
+    first_line = 0
+    has_bare_word = False
 
     for number, line in lines:
         if not unclosed:
-            if line[:1] != "(" or line[-1] != ")" or margin.in_block_comment:
-                line = margin.tree_text(number, line)
-            margin.seen_tree = margin.seen_tree or bool(line)
+            may_be_word = syntax.lone_words and (margin.seen_tree or not syntax.header)
+            if may_be_word and (lone := margin.lone_word(line, marks=not syntax.labels)):
+                yield number, Tree((lone,), (UNTAGGED,), ())
+                continue
+            line = margin.tree_text(number, line)
+            first_line = number
         for tag, word, opens, label, closes, bare in find_tokens(line):
             if word:
                 words.append(intern(word))
                 tags.append(intern(tag))
             elif opens:
-                if not unclosed:
-                    first_line = number
-                elif len(unclosed) >= MAX_DEPTH:
-                    raise fault(
-                        first_line,
-                        f"the tree is nested more than {MAX_DEPTH:,} deep, or lacks a ')'",
-                    )
+                if len(unclosed) >= MAX_DEPTH:
+                    raise fault(first_line, too_deep)
                 unclosed.append(len(brackets))
                 brackets.append((len(words), 0, intern(label)))
                 continue
             elif closes:
                 if len(closes) > len(unclosed):
                     raise fault(number, "unbalanced brackets: a ')' closes nothing")
+                end = len(words)
                 for _ in closes:
                     index = unclosed.pop()
                     start, _end, label = brackets[index]
-                    if start == len(words):
+                    if start == end:
                         enclosing = {label, *(brackets[outer][2] for outer in unclosed)}
                         if not unclosed or not enclosing & syntax.may_be_empty:
-                            empty = "an empty bracket" if unclosed else "an empty tree"
-                            raise fault(
-                                number, f"the tag {label!r} has no word" if label else empty
-                            )
+                            raise fault(number, _emptiness(label, is_tree=not unclosed))
                         brackets.pop()
-                    elif bare_line and syntax.labels and _is_split_leaf(tags, brackets, index):
+                    elif has_bare_word and syntax.labels and _is_split_leaf(tags, brackets, index):
                         tags[-1] = brackets.pop()[2]
                     else:
-                        brackets[index] = (start, len(words), label)
+                        brackets[index] = (start, end, label)
+            elif not unclosed:
+                if margin.is_remark(bare):
+                    break
+                raise fault(
+                    number, f"{bare[:40]!r} stands outside any tree; is there a ')' too many?"
+                )
+            elif syntax.labels and brackets[-1] == (len(words), 0, ""):
+                brackets[-1] = (len(words), 0, bare)  # A label on the line after its bracket.
             else:
-                if not unclosed and not margin.is_lone_word(line):
-                    raise fault(
-                        number, f"{bare[:40]!r} stands outside any tree; is there a ')' too many?"
-                    )
-                if syntax.labels and unclosed and brackets[-1] == (len(words), 0, ""):
-                    brackets[-1] = (len(words), 0, bare)  # A label on the line after its bracket.
-                    continue
                 words.append(intern(bare))
                 tags.append(UNTAGGED)
-                bare_line = number
+                has_bare_word = True
             if not unclosed:
-                first_line = first_line or number
-                if bare_line and not syntax.bare_words and UNTAGGED in tags:
+                if has_bare_word and syntax.labels and not syntax.bare_words and UNTAGGED in tags:
                     untagged = words[tags.index(UNTAGGED)]
                     raise fault(first_line, f"the word {untagged[:40]!r} has no tag")
-                if len(words) <= MAX_TREE_TOKENS:
-                    yield first_line, Tree(tuple(words), tuple(tags), tuple(brackets))
-                    words, tags, brackets = [], [], []
-                    last_line, first_line, bare_line = number, 0, 0
+                if len(words) > MAX_TREE_TOKENS:
+                    raise fault(first_line, too_long)
+                yield first_line, Tree(tuple(words), tuple(tags), tuple(brackets))
+                words, tags, brackets = [], [], []
+                first_line, has_bare_word = number, False
         if len(words) > MAX_TREE_TOKENS:
-            raise fault(
-                first_line, f"the tree has more than {MAX_TREE_TOKENS:,} tokens, or lacks a ')'"
-            )
+            raise fault(first_line, too_long)
     if unclosed:
         raise fault(first_line, "unbalanced brackets: the tree that starts here lacks a ')'")
-    if not last_line:
-        raise fault(1, "the file holds no tree")
+    margin.finish()
+
+
+def _emptiness(label: str, *, is_tree: bool) -> str:
+    if label:
+        return f"the tag {label[:40]!r} has no word"
+    return "an empty tree" if is_tree else "an empty bracket; as words, write -LRB- and -RRB-"
 
 
 def _is_split_leaf(tags: list[str], brackets: list[Bracket], index: int) -> bool:
     """Whether the bracket just closed is a tag and its word with a line break among them."""
     return index == len(brackets) - 1 and brackets[index][0] == len(tags) - 1 and not tags[-1]
-
-
-class _Margin:
-    """What people and spreadsheets put around trees: comments, a header, numbers, quotes."""
-
-    def __init__(self, path: Path, syntax: Syntax) -> None:
-        self.path = path
-        self.syntax = syntax
-        self.seen_tree = False
-        self.in_block_comment = False
-
-    def is_lone_word(self, line: str) -> bool:
-        """Parsers that write no labels write a one-word sentence without any bracket."""
-        return not self.syntax.labels and bool(re.fullmatch(r"\s*[^\s()]+\s*", line, re.ASCII))
-
-    def tree_text(self, number: int, line: str) -> str:
-        """The part of a line, met between trees, that is tree. Empty if none is."""
-        text = line.strip()
-        if self.in_block_comment or text.startswith("/*"):
-            self.in_block_comment = "*/" not in text
-            return "" if self.in_block_comment else self.tree_text(number, text.partition("*/")[2])
-        if self.is_lone_word(text):
-            return text
-        if _COMMENT.match(text.removeprefix('"')):
-            return ""
-        if numbered := _NUMBERED.match(text):
-            text = text[numbered.end() :]
-        if text.startswith('"('):
-            quoted = text[: text.rfind('"') + 1]
-            text = next(csv.reader([quoted]))[0] + text[len(quoted) :]
-        if text.startswith("("):
-            return _EMPTY_CELLS.sub("", text) if text.count("(") == text.count(")") else text
-        if self.seen_tree or re.search(r"\([^()]*\(|\)[^()]*\)", text):
-            raise TreebenchError(
-                f"{place(self.path, number)}: {text[:40]!r} is neither a tree nor a comment"
-            )
-        log.info("%s: skipped as a header: %r", place(self.path, number), text[:40])
-        return ""

@@ -1,4 +1,4 @@
-"""Unlabelled bracket scores. Counts come first, a sentence at a time, and scores from their sums."""
+"""Unlabelled bracket scores. Counts come first, a sentence at a time, then scores from sums."""
 
 import hashlib
 from collections import Counter
@@ -31,6 +31,14 @@ class Match(NamedTuple):
         total = self.predicted + self.gold
         return 200 * self.matched / total if total else 100.0
 
+    @property
+    def precision(self) -> float:
+        return 100 * self.matched / self.predicted if self.predicted else self.f1
+
+    @property
+    def recall(self) -> float:
+        return 100 * self.matched / self.gold if self.gold else self.f1
+
 
 class Counts(NamedTuple):
     """All that one sentence adds to any score."""
@@ -58,12 +66,16 @@ def inner(spans: Iterable[Span], length: int) -> list[Span]:
 
 def predicted_spans(tree: Tree, protocol: ProtocolName) -> list[Span]:
     """The spans of a prediction that a protocol counts."""
-    return (tree.collapsed() if protocol == "corrected" else tree).spans()
+    if protocol == "corrected":
+        return [span for span in dict.fromkeys(tree.spans()) if span[1] - span[0] > 1]
+    return tree.spans()
 
 
 def count(gold: Tree, predicted: Tree, protocol: ProtocolName) -> Counts:
-    length = len(gold)
-    wanted, found = gold.spans(), predicted_spans(predicted, protocol)
+    return count_spans(gold.spans(), predicted_spans(predicted, protocol), len(gold))
+
+
+def count_spans(wanted: Sequence[Span], found: Sequence[Span], length: int) -> Counts:
     return Counts(length, match(inner(wanted, length), inner(found, length)), match(wanted, found))
 
 
@@ -81,9 +93,12 @@ def f1_scores(counts: Sequence[Counts]) -> dict[str, float] | None:
     }
 
 
+def by_length(counts: Sequence[Counts]) -> dict[str, Sequence[Counts]]:
+    return {"len10": [each for each in counts if each.length <= SHORT], "all": counts}
+
+
 def summarise(counts: Sequence[Counts]) -> Scores:
-    short = [each for each in counts if each.length <= SHORT]
-    return {"len10": f1_scores(short), "all": f1_scores(counts)}
+    return {name: f1_scores(part) for name, part in by_length(counts).items()}
 
 
 def score(gold: Iterable[Tree], predicted: Iterable[Tree], protocol: ProtocolName) -> Scores:

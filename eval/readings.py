@@ -1,0 +1,159 @@
+"""Reading predictions as parsers write them: with or without labels, with or without tags.
+
+One file alone may not say which: `(the (dog barks))` is three words, or one under two labels.
+So its first trees are read in every way, and the way that gives the expected words is taken.
+"""
+
+import logging
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain, islice, pairwise
+from pathlib import Path
+
+from treebench.data.brackets import UNTAGGED, Syntax, scan
+from treebench.data.errors import TreebenchError
+from treebench.data.files import read_lines
+from treebench.data.tree import NO_LABEL, Tree
+from treebench.data.vocabulary import NUMBER, UNKNOWN
+
+log = logging.getLogger(__name__)
+
+SAMPLE_TREES = 100
+_SAMPLE_LINES = 3000
+
+WILDCARDS = frozenset({UNKNOWN, NUMBER, "<unk>"})
+_ESCAPES = {"-lrb-": "(", "-rrb-": ")", "-lcb-": "{", "-rcb-": "}", "-lsb-": "[", "-rsb-": "]"}
+
+Words = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Source:
+    """Trees, each with the line on which it starts. They can be gone through once."""
+
+    path: Path
+    trees: Iterator[tuple[int, Tree]]
+
+
+def _plain(word: str) -> str:
+    word = unicodedata.normalize("NFC", word.lower()).replace("\\", "")
+    for escaped, bracket in _ESCAPES.items():
+        word = word.replace(escaped, bracket)
+    return word
+
+
+def first_difference(ours: Words, theirs: Words) -> int | None:
+    """Where two sentences part, if they do. Letter case and escapes make no difference."""
+    if ours == theirs:
+        return None
+    for position, (one, other) in enumerate(zip(ours, theirs, strict=False)):
+        if one == other or one in WILDCARDS or one == other.lower():
+            continue
+        one, other = _plain(one), _plain(other)
+        if one != other and one not in WILDCARDS and other not in WILDCARDS:
+            return position
+    return None if len(ours) == len(theirs) else min(len(ours), len(theirs))
+
+
+@dataclass
+class Reading:
+    """One way to read a file, and the first trees that it gives."""
+
+    syntax: Syntax
+    sample: list[Tree] = field(default_factory=list)
+    has_failed: bool = False
+
+    def misfit(self, fits: Callable[[int, Tree], bool], size: int) -> int:
+        """Among the first `size` trees, those that do not fit, less those that do."""
+        return sum(-1 if fits(*each) else 1 for each in enumerate(self.sample[:size]))
+
+    def has_tags(self) -> bool:
+        """Whether most words have a bracket to themselves, which is then their tag."""
+        trees = [tree for tree in self.sample if len(tree) > 1]
+        if self.syntax.labels:
+            alone = sum(len(tree) - tree.tags.count(UNTAGGED) for tree in trees)
+        else:
+            alone = sum(len({s for s, e, _ in tree.brackets if e - s == 1}) for tree in trees)
+        return 2 * alone > sum(map(len, trees)) if trees else self.syntax.labels
+
+    def tidy(self, trees: Iterable[tuple[int, Tree]]) -> Iterator[tuple[int, Tree]]:
+        """Without the brackets that are only notation."""
+        labels, has_tags = self.syntax.labels, self.has_tags()
+        # Without labels, only its presence on every tree tells a wrapper from a repeated root.
+        longer = [tree for tree in self.sample if len(tree) > 1]
+        is_wrapped = labels or (bool(longer) and all(map(Tree.has_unary_root, longer)))
+        if not (labels and has_tags):
+            form = "with" if labels else "without", "with" if has_tags else "without"
+            log.info("reading a prediction %s labels and %s tags", *form)
+        for line, tree in trees:
+            if is_wrapped:
+                tree = tree.unwrapped()
+            if labels and not has_tags:
+                tree = _tags_as_brackets(tree)
+            elif has_tags and not labels:
+                tree = _brackets_as_tags(tree)
+            if not has_tags and len(tree) == len(tree.brackets) == 1:
+                tree = Tree(tree.words, tree.tags, ())  # It takes a bracket to write a lone word.
+            yield line, tree
+
+
+def _tags_as_brackets(tree: Tree) -> Tree:
+    own = [(start, start + 1, tag) for start, tag in enumerate(tree.tags) if tag]
+    brackets = sorted([*tree.brackets, *own], key=lambda bracket: (bracket[0], -bracket[1]))
+    return Tree(tree.words, (UNTAGGED,) * len(tree), tuple(brackets))
+
+
+def _brackets_as_tags(tree: Tree) -> Tree:
+    following = [*tree.brackets[1:], (0, 0, NO_LABEL)]
+    pairs = zip(tree.brackets, following, strict=False)
+    kept = [outer for outer, inner in pairs if outer[1] - outer[0] > 1 or outer == inner]
+    return Tree(tree.words, tree.tags, tuple(kept))
+
+
+class PredictionFile:
+    """A file whose first lines have been read in every way. The likelier `readings` come first."""
+
+    def __init__(self, path: Path, encoding: str = "utf-8") -> None:
+        self.path = path
+        self._rest = read_lines(path, encoding)
+        self._head = list(islice(self._rest, _SAMPLE_LINES))
+        # A lone word above the first bracket is more often a header where there are labels.
+        labelled = [self._read(labels=True, header=header) for header in (True, False)]
+        unlabelled = [self._read(labels=False, header=header) for header in (False, True)]
+        looks_unlabelled = _looks_unlabelled(labelled[0], unlabelled[0])
+        self.readings = unlabelled + labelled if looks_unlabelled else labelled + unlabelled
+
+    def _read(self, *, labels: bool, header: bool) -> Reading:
+        reading = Reading(Syntax(labels, bare_words=True, lone_words=True, header=header))
+        reading.has_failed = True
+        # If this reading is taken, its fault is met again and reported.
+        with suppress(TreebenchError):
+            trees = scan(self._head, self.path, reading.syntax, quiet=True)
+            for _, tree in islice(trees, SAMPLE_TREES):
+                reading.sample.append(tree)
+            reading.has_failed = False
+        return reading
+
+    def best_reading(self, fits: Callable[[int, Tree], bool], size: int) -> Reading:
+        """`fits` says whether a tree could be that sentence, for each of the first `size`."""
+        return min(self.readings, key=lambda reading: reading.misfit(fits, size))
+
+    def source(self, reading: Reading) -> Source:
+        trees = scan(chain(self._head, self._rest), self.path, reading.syntax)
+        return Source(self.path, reading.tidy(trees))
+
+
+def _looks_unlabelled(labelled: Reading, unlabelled: Reading) -> bool:
+    """Whether the labelled reading has brackets without labels and words without tags at once."""
+    if any(
+        UNTAGGED in tree.tags and not all(label for _, _, label in tree.unwrapped().brackets)
+        for tree in labelled.sample
+    ):
+        return True
+    return labelled.has_failed and any(
+        outer[0] == inner[0]
+        for tree in unlabelled.sample
+        for outer, inner in pairwise(tree.unwrapped().brackets[1:])
+    )

@@ -1,0 +1,78 @@
+"""`treebench score`: any parser's trees, scored as a run's are."""
+
+import argparse
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from treebench.eval.details import KIM, MEASURES, Details
+from treebench.eval.scores import METRICS, count, summarise
+from treebench.scoring import LENGTH_TITLES, Inputs, add_options
+
+_ROWS = 12
+"""In each table of recall. The last row takes all that is left."""
+
+
+def main(arguments: list[str]) -> int:
+    options = argparse.ArgumentParser(
+        "treebench score",
+        description="Score predicted trees against gold trees, without labels.",
+        epilog="example: treebench score prepared/test my_parser.txt",
+    )
+    options.add_argument("gold", metavar="GOLD", type=Path, help="a file of trees, or a run folder")
+    options.add_argument("predicted", metavar="PRED", type=Path, help="likewise; - is the input")
+    add_options(options)
+    options.add_argument("--details", action="store_true", help="with --json: all, not only F1")
+    given = options.parse_args(arguments)
+    inputs = Inputs(given, [given.predicted])
+
+    if given.json and not given.details:
+        counts = [count(gold, tree, inputs.protocol) for gold, tree in inputs.trees(signed=False)]
+        print(json.dumps(summarise(counts), indent=1))
+        return 0
+    details = Details(inputs.protocol)
+    for gold, tree in inputs.trees():
+        details.add(gold, tree)
+    result = {
+        "format": 1,
+        "signature": inputs.signature(),
+        "postprocessed": given.postprocess,
+        **details.summary(),
+    }
+    print(json.dumps(result, indent=1) if given.json else "\n".join(_text(result)))
+    return 0
+
+
+def _text(result: dict[str, Any]) -> Iterator[str]:
+    parts = [result[length] or {} for length in LENGTH_TITLES]
+    titles = (
+        f"{title} ({part.get('sentences', 0):,})"
+        for title, part in zip(LENGTH_TITLES.values(), parts, strict=True)
+    )
+    yield f"{'':8}" + "".join(f"{title:>30}" for title in titles)
+    yield f"{'':8}" + f"{'precision':>14}{'recall':>8}{'F1':>8}" * len(parts)
+    for metric in (*METRICS, KIM):
+        row = f"{metric:8}"
+        for part in parts:
+            values = (part.get(metric, {}).get(measure) for measure in MEASURES)
+            row += " " * 6 + "".join(f"{'-':>8}" if v is None else f"{v:8.2f}" for v in values)
+        yield row
+    yield from _recall_table("label", result["labels"], "others")
+    widths = list(result["widths"])
+    yield from _recall_table("width", result["widths"], f"{widths[:_ROWS][-1]}+" if widths else "")
+    yield ""
+    if result["postprocessed"]:
+        yield "punctuation was post-processed"
+    yield f"signature {result['signature']}"
+
+
+def _recall_table(title: str, recalls: dict[Any, dict[str, int]], rest: str) -> Iterator[str]:
+    rows = [(str(key) or "(none)", each["gold"], each["found"]) for key, each in recalls.items()]
+    if len(rows) > _ROWS:
+        last = rows[_ROWS - 1 :]
+        rows[_ROWS - 1 :] = [(rest, sum(row[1] for row in last), sum(row[2] for row in last))]
+    if rows:
+        yield f"\n{title:12}{'gold spans':>10}{'recall':>8}"
+    for name, gold, found in rows:
+        yield f"{name:12}{gold:10,}{100 * found / gold:8.2f}"

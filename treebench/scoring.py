@@ -1,0 +1,119 @@
+"""What `score`, `compare` and `ensemble` share: their options, and finding trees in run folders."""
+
+import argparse
+import hashlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from treebench.data.errors import TreebenchError
+from treebench.data.files import STDIN, read_json
+from treebench.data.tree import Tree
+from treebench.data.treebank import ProtocolName
+from treebench.eval import pairing
+from treebench.eval.scores import signature
+
+LENGTH_TITLES = {"len10": "length ≤ 10", "all": "all lengths"}
+
+
+def add_encoding(options: argparse.ArgumentParser) -> None:
+    options.add_argument("--encoding", default="utf-8", help="of the tree files (default: utf-8)")
+
+
+def add_options(options: argparse.ArgumentParser) -> None:
+    options.add_argument(
+        "--protocol",
+        choices=get_args(ProtocolName),
+        help="default: that of the run in which GOLD lies, or else acl2020",
+    )
+    options.add_argument("--setting", help="its name, for the signature; default: the run's")
+    options.add_argument(
+        "--postprocess", action="store_true", help="attach punctuation by rule before scoring"
+    )
+    options.add_argument(
+        "--punctuation-tags",
+        metavar="'TAG TAG …'",
+        type=str.split,
+        help="for --postprocess; default: the run's, or else Penn's or Keyaki's",
+    )
+    options.add_argument(
+        "--ignore-words", action="store_true", help="check only the number of tokens"
+    )
+    add_encoding(options)
+    options.add_argument("--json", action="store_true", help="print unrounded figures as JSON")
+
+
+def tree_file(path: Path, name: str, encoding: str) -> tuple[Path, str]:
+    """A file and its encoding. A run folder stands for its file `name`."""
+    if path.is_dir():
+        if not (path / name).exists():
+            raise TreebenchError(f"{path} is a folder, but not of a finished run: it has no {name}")
+        path = path / name
+    return path, "utf-8" if _is_of_a_run(path) else encoding
+
+
+def check_one_stdin(paths: Sequence[Path]) -> None:
+    if paths.count(STDIN) > 1:
+        raise TreebenchError("only one of the files can be standard input")
+
+
+def _is_of_a_run(path: Path) -> bool:
+    return path.name in ("test.gold", "test.pred", "test.postprocessed") and all(
+        path.with_name(name).exists() for name in ("metrics.json", "data.json")
+    )
+
+
+def _run_facts(gold: Path) -> dict[str, Any]:
+    """The protocol, setting and punctuation tags of the run in which a gold file lies."""
+    if not _is_of_a_run(gold):
+        return {"protocol": "acl2020", "setting": "unknown", "punctuation_tags": None}
+    from treebench.run_folder import FORMAT
+
+    facts = {}
+    for name, key, is_valid in (
+        ("metrics.json", "protocol", lambda value: value in get_args(ProtocolName)),
+        ("metrics.json", "setting", lambda value: isinstance(value, str)),
+        ("data.json", "punctuation_tags", lambda value: isinstance(value, list)),
+    ):
+        facts[key] = read_json(gold.with_name(name), FORMAT).get(key)
+        if not is_valid(facts[key]):
+            raise TreebenchError(f"{gold.with_name(name)}: {key} is missing or damaged")
+    return facts
+
+
+class Inputs:
+    """The gold file and the predictions that a command line names."""
+
+    def __init__(self, given: argparse.Namespace, predictions: Sequence[Path]) -> None:
+        check_one_stdin([given.gold, *predictions])
+        if given.punctuation_tags is not None and not given.postprocess:
+            raise TreebenchError("--punctuation-tags takes effect only with --postprocess; add it")
+        path, encoding = tree_file(given.gold, "test.gold", given.encoding)
+        facts = _run_facts(path)
+        self.protocol: ProtocolName = given.protocol or facts["protocol"]
+        self.setting: str = given.setting or facts["setting"]
+        self._digest = hashlib.sha256()
+        self._sample, self._gold = pairing.read_gold(path, encoding)
+
+        marks = given.punctuation_tags or facts["punctuation_tags"]
+        if given.postprocess and marks is None:
+            marks, self._gold = pairing.usual_punctuation(self._gold)
+        self._systems = []
+        for path in predictions:
+            # A run has post-processed its trees already, in its model's own way.
+            is_done = given.postprocess and (path / "test.postprocessed").exists()
+            tags = frozenset(marks) if given.postprocess and not is_done else None
+            rules = pairing.Rules(self.protocol, tags, check_words=not given.ignore_words)
+            file = tree_file(path, "test.postprocessed" if is_done else "test.pred", given.encoding)
+            self._systems.append((pairing.read_prediction(*file, self._sample, rules), rules))
+
+    def trees(self, *, signed: bool = True) -> Iterator[list[Tree]]:
+        for trees in pairing.pair(self._gold, self._systems):
+            if signed:
+                self._digest.update(f"{trees[0]}\n".encode())
+            yield trees
+        pairing.warn_if_unprepared(self._gold.path, self._sample)
+
+    def signature(self) -> str:
+        """Known once all the trees have been gone through."""
+        return signature(self.protocol, self.setting, self._digest.hexdigest())
