@@ -42,7 +42,8 @@ def latex(tables: list[Table], found: RunsFolder, paper: bool) -> Iterator[str]:
         yield r"\sbox0{%"
         yield from _tabular(table, paper)
         yield r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi"
-        yield rf"\caption{{{_escape(f'{table.title}. {legend(table)}')}}}"
+        title = _escape(table.title)
+        yield rf"\caption[{{{title}}}]{{{title}. {_escape(legend(table))}}}"
         yield r"\parbox{\linewidth}{\raggedright\scriptsize"
         yield from (rf"{_escape(note)}\par" for note in notes(table, found))
         yield from ("}", r"\end{table*}", "")
@@ -97,6 +98,6 @@ def _escape(text: str) -> str:
             return _SPECIAL[match[1]]
         code_points = "".join(f"(U+{ord(character):04X})" for character in match[0])
         printable = match[0] if match[0].isprintable() else code_points
-        return rf"\protect\treebenchtext{{{printable}}}{{{code_points}}}"
+        return rf"\treebenchtext{{{printable}}}{{{code_points}}}"
 
     return _UNSAFE.sub(replace, " ".join(text.split()))

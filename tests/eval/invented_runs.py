@@ -1,0 +1,62 @@
+"""Run folders with invented results, copied from a real run so that their format stays true."""
+
+import copy
+import json
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from treebench import experiment
+from treebench.config import compose, digest
+from treebench.eval.scores import METRICS, signature
+from treebench.run_folder import read_yaml, write_yaml
+
+
+@cache
+def _real_run():
+    with tempfile.TemporaryDirectory() as folder:
+        metrics = experiment.run(compose(["model=lbranch", f"out={folder}"]))
+        return metrics, read_yaml(Path(folder) / "config.yaml")
+
+
+def flat_scores(f1):
+    return {length: dict.fromkeys(METRICS, f1) for length in ("len10", "all")} if f1 else None
+
+
+def invent(folder, model="prpn", f1=30.0, *, post=None, seed=1, options=None, **changes):
+    """A finished run on Keyaki. `options` go into its config, and `changes` into its metrics."""
+    metrics, config = copy.deepcopy(_real_run())
+    options = options or {}
+    setting = changes.pop("setting", "len40_punct" if post else "len10_nopunct")
+    dataset, protocol = changes.pop("dataset", "ktb"), changes.pop("protocol", "acl2020")
+    config |= {"seed": seed, "protocol": protocol, "model": {"name": model}}
+    config["dataset"] |= {"name": dataset, "layout": "keyaki"}
+    config["setting"] = {"max_length": int(setting[3:5]), "punctuation": "_punct" in setting}
+    for key, value in options.items():
+        section, _, name = key.rpartition(".")
+        (config[section] if section else config)[name] = value
+    metrics |= {
+        "model": model,
+        "dataset": dataset,
+        "setting": setting,
+        "protocol": protocol,
+        "seed": seed,
+        "signature": signature(protocol, setting, changes.pop("test_digest", "0" * 12)),
+        "test": {"raw": flat_scores(f1), "postprocessed": flat_scores(post)},
+        "group": digest([model, dataset, setting, protocol, options])[:12],
+        "variant": {k: v for k, v in options.items() if k.startswith(("model.", "trainer."))},
+        "uses_seed": True,
+        "synthetic": False,
+    }
+    metrics["timing"]["parse_sentences"] = 3696
+    for key, value in changes.items():
+        is_part = isinstance(value, dict) and key != "test"
+        metrics[key] = metrics[key] | value if is_part else value
+    write_yaml(folder / "config.yaml", config)
+    (folder / "metrics.json").write_text(json.dumps(metrics), encoding="utf-8")
+    return folder
+
+
+def unfinish(folder):
+    (folder / "metrics.json").unlink()
+    return folder
