@@ -1,0 +1,156 @@
+"""The functions that compose two spans' states into one.
+
+Each starts with a linear map of the pair, which is the sum of a map of either state. So a span
+is projected once, and its many pairings only add. A state is h, or h and c side by side.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+import torch
+from torch import Tensor, nn
+
+
+class Cell(nn.Module, ABC):
+    """The first of a pair is a left child or a sibling, the second a right child or a parent."""
+
+    parts: ClassVar[int]
+    """Vectors in a state."""
+    gates: ClassVar[int]
+    """Vectors in the linear map of a pair."""
+    leaf_gates: ClassVar[int]
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.size = size
+        self.first = nn.Linear(size, self.gates * size)
+        self.second = nn.Linear(size, self.gates * size, bias=False)
+        self.bilinear = nn.Linear(size, size, bias=False)
+
+    @abstractmethod
+    def leaf(self, projected: Tensor) -> Tensor:
+        """States [word, part × size] from [word, leaf gate × size], to which the bias is added."""
+
+    @abstractmethod
+    def as_first(self, states: Tensor) -> tuple[Tensor, Tensor]:
+        """Terms and keys, [span, …]. A pair's terms add up, and its keys' dot product scores it."""
+
+    @abstractmethod
+    def as_second(self, states: Tensor) -> tuple[Tensor, Tensor]: ...
+
+    def pair_weights(self) -> list[Tensor]:
+        """The parameters that `compose` needs."""
+        return []
+
+    @abstractmethod
+    def compose(self, terms: Tensor, weights: Sequence[Tensor]) -> Tensor:
+        """States [pair, part × size] from the sum of the terms, which it may overwrite."""
+
+    @abstractmethod
+    def compose_backward(
+        self, terms: Tensor, weights: Sequence[Tensor], composed: Tensor, gradient: Tensor
+    ) -> Sequence[Tensor]:
+        """Gradients of the terms and the weights. It may overwrite `terms` and `gradient`."""
+
+
+class MLP(Cell):
+    parts, gates, leaf_gates = 1, 1, 1
+
+    def __init__(self, size: int) -> None:
+        super().__init__(size)
+        self.output = nn.Linear(size, size)
+
+    def leaf(self, projected: Tensor) -> Tensor:
+        return torch.tanh(projected + self.first.bias)
+
+    def as_first(self, states: Tensor) -> tuple[Tensor, Tensor]:
+        return self.first(states), self.bilinear(states)
+
+    def as_second(self, states: Tensor) -> tuple[Tensor, Tensor]:
+        return self.second(states), states
+
+    def pair_weights(self) -> list[Tensor]:
+        return [self.output.weight, self.output.bias]
+
+    def compose(self, terms: Tensor, weights: Sequence[Tensor]) -> Tensor:
+        weight, bias = weights
+        return torch.mm(terms.relu_(), weight.T).add_(bias).relu_()
+
+    def compose_backward(
+        self, terms: Tensor, weights: Sequence[Tensor], composed: Tensor, gradient: Tensor
+    ) -> Sequence[Tensor]:
+        hidden = terms.relu_()
+        gradient = _through_relu(gradient, composed)
+        return _through_relu(gradient @ weights[0], hidden), gradient.T @ hidden, gradient.sum(0)
+
+
+class TreeLSTM(Cell):
+    """Its terms are the five gates, and then a place each for the first c and the second c."""
+
+    parts, gates, leaf_gates = 2, 5, 3
+
+    def __init__(self, size: int, forget_bias: float) -> None:
+        super().__init__(size)
+        self.forget_bias = forget_bias
+
+    def leaf(self, projected: Tensor) -> Tensor:
+        update, write, read = (projected + self.first.bias[: 3 * self.size]).chunk(3, -1)
+        c = write.sigmoid() * update.tanh()
+        return torch.cat([read.sigmoid() * c.tanh(), c], -1)
+
+    def as_first(self, states: Tensor) -> tuple[Tensor, Tensor]:
+        h, c = states.chunk(2, -1)
+        return torch.cat([self.first(h), c, torch.zeros_like(c)], -1), self.bilinear(h)
+
+    def as_second(self, states: Tensor) -> tuple[Tensor, Tensor]:
+        h, c = states.chunk(2, -1)
+        return torch.cat([self.second(h), torch.zeros_like(c), c], -1), h
+
+    def compose(self, terms: Tensor, weights: Sequence[Tensor]) -> Tensor:
+        update, write, read, keep_first, keep_second, first, second = self._activate(terms)
+        c = (write * update).addcmul_(keep_first, first).addcmul_(keep_second, second)
+        return torch.cat([c.tanh().mul_(read), c], -1)
+
+    def compose_backward(
+        self, terms: Tensor, weights: Sequence[Tensor], composed: Tensor, gradient: Tensor
+    ) -> Sequence[Tensor]:
+        update, write, read, keep_first, keep_second, first, second = self._activate(terms)
+        squashed = composed[:, self.size :].tanh()
+        of_h, of_c = gradient.chunk(2, -1)
+        of_c += _through_tanh(of_h * read, squashed)
+        parts = [
+            _through_tanh(of_c * write, update),
+            _through_sigmoid(of_c * update, write),
+            _through_sigmoid(of_h * squashed, read),
+            _through_sigmoid(of_c * first, keep_first),
+            _through_sigmoid(of_c * second, keep_second),
+            of_c * keep_first,
+            of_c * keep_second,
+        ]
+        return [torch.cat(parts, -1, out=terms)]
+
+    def _activate(self, terms: Tensor) -> Sequence[Tensor]:
+        size = self.size
+        terms[:, :size].tanh_()
+        terms[:, 3 * size : 5 * size] += self.forget_bias
+        terms[:, size : 5 * size].sigmoid_()
+        return terms.chunk(7, -1)
+
+
+# The fused kernels that autograd itself uses. Each takes the activation's output.
+
+
+def _through_relu(gradient: Tensor, output: Tensor) -> Tensor:
+    torch.ops.aten.threshold_backward(gradient, output, 0, grad_input=gradient)
+    return gradient
+
+
+def _through_tanh(gradient: Tensor, output: Tensor) -> Tensor:
+    torch.ops.aten.tanh_backward(gradient, output, grad_input=gradient)
+    return gradient
+
+
+def _through_sigmoid(gradient: Tensor, output: Tensor) -> Tensor:
+    torch.ops.aten.sigmoid_backward(gradient, output, grad_input=gradient)
+    return gradient

@@ -1,0 +1,201 @@
+"""Charts of vectors, filled and differentiated in place.
+
+Put the n + 1 boundaries between words on a circle. The outside of a span is then the arc from
+its end round to its start, and each point on that arc splits it into a sibling and a parent, as
+each point within a span splits it into two children. A table's cell [a, c] is the arc that
+starts at a and has length c. Stored so, all the pairs for spans of one width are two slices.
+
+Autograd would make a gradient the size of the table for every slice. Here each table has a
+single gradient, to which readers add and from which the writer takes, once the readers are done.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+from torch.nn import functional
+
+from treebench.parsers.diora.cells import Cell
+
+
+class Entries(NamedTuple):
+    """What spans bring to their pairings. The leading axes vary."""
+
+    terms: Tensor
+    keys: Tensor
+    scores: Tensor
+
+
+@dataclass(frozen=True)
+class Table:
+    """Entries [sentence, boundary, arc length, …], or a slice of them, with their gradients."""
+
+    values: Entries
+    gradients: Sequence[Tensor]
+    """Empty if nothing is being learnt."""
+
+    @classmethod
+    def like(cls, entries: Entries, sentences: int, length: int) -> Self:
+        shape = sentences, length + 1, length + 1
+        values = Entries(*(part.new_empty(*shape, *part.shape[1:]) for part in entries))
+        learning = entries.terms.requires_grad
+        return cls(values, [torch.zeros_like(part) for part in values] if learning else [])
+
+    def by_start(self, width: int) -> "Table":
+        """The place [sentence, span] of the spans of this width, in the rows of their starts."""
+        return self._at(slice(-width), width)
+
+    def by_end(self, width: int) -> "Table":
+        """Their other place, in the rows of their ends."""
+        return self._at(slice(width, None), -width)
+
+    def children(self, width: int) -> tuple["Table", "Table"]:
+        """[sentence, span, split], if left children are stored by start and right ones by end."""
+        return (
+            self._at(slice(-width), slice(1, width)),
+            self._at(slice(width, None), slice(1 - width, None)),
+        )
+
+    def surroundings(self, other: "Table", width: int) -> tuple["Table", "Table"]:
+        """[sentence, span, pair]: a sibling in one and its parent in the other, either way round.
+
+        This table must hold siblings by start and parents by end, and `other` the reverse.
+        """
+        return (
+            self._at(slice(width, None), slice(1, -width)),
+            other._at(slice(-width), slice(width + 1, None)),
+        )
+
+    def _at(self, rows: slice, columns: slice | int) -> "Table":
+        values = Entries(*(part[:, rows, columns] for part in self.values))
+        return Table(values, [part[:, rows, columns] for part in self.gradients])
+
+
+class Chart:
+    """Writes to tables and reads from them, such that autograd undoes both in reverse order."""
+
+    def __init__(self) -> None:
+        self._last_write: Tensor | None = None
+
+    def write(self, entries: Entries, *places: Table) -> None:
+        """Store entries [sentence × span, …]. Rows beyond those are padding."""
+        self._last_write = _Write.apply(self._last_write, places, *entries)
+
+    def combine(
+        self, cell: Cell, weights: Sequence[Tensor], first: Table, second: Table
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Compose and score all pairs [sentence, span, pair], and average by softmax of the scores.
+
+        Returns states [sentence × span, …], scores [sentence × span], and the pairs' own scores.
+        """
+        states, scores, of_pairs = _Combine.apply(self._last_write, cell, first, second, *weights)
+        return states, scores, of_pairs
+
+
+def pair_scores(first: Table, second: Table) -> Tensor:
+    """[sentence, span, pair]"""
+    one, other = first.values, second.values
+    return (one.scores + other.scores).add_((one.keys * other.keys).sum(-1))
+
+
+def padded_count(rows: int, dtype: torch.dtype) -> int:
+    """How many rows to give a matrix product, for at most 16 sizes in each doubling.
+
+    On a CPU, a bfloat16 kernel is compiled for every new shape, which takes longer than the product.
+    """
+    step = max(16, 1 << max(0, rows.bit_length() - 5)) if dtype == torch.bfloat16 else 1
+    return rows + -rows % step
+
+
+def _padded_rows(like: Tensor, leading: Sequence[int]) -> tuple[Tensor, Tensor]:
+    """A matrix that ends in rows of zeros, and a view [*leading, …] of the others, to be filled."""
+    count = torch.Size(leading).numel()
+    rows = like.new_empty(padded_count(count, like.dtype), *like.shape[len(leading) :])
+    rows[count:].zero_()
+    return rows, _unpadded(rows, leading)
+
+
+def _unpadded(rows: Tensor, leading: Sequence[int]) -> Tensor:
+    return rows[: torch.Size(leading).numel()].unflatten(0, leading)
+
+
+def _summed_terms(first: Table, second: Table) -> Tensor:
+    rows, view = _padded_rows(first.values.terms, first.values.scores.shape)
+    torch.add(first.values.terms, second.values.terms, out=view)
+    return rows
+
+
+class _Write(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, _: Tensor | None, places: Sequence[Table], *entries: Tensor) -> Tensor:
+        ctx.places, ctx.shapes = places, [part.shape for part in entries]
+        for place in places:
+            for target, part in zip(place.values, entries, strict=True):
+                target.copy_(_unpadded(part, target.shape[:2]))
+        return entries[0].new_zeros(())
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, _: Tensor) -> tuple[Tensor | None, ...]:
+        gradients = []
+        for shape, *parts in zip(ctx.shapes, *(p.gradients for p in ctx.places), strict=True):
+            gradients.append(parts[0].new_zeros(shape))
+            total = _unpadded(gradients[-1], parts[0].shape[:2])
+            for part in parts:
+                total += part
+        ctx.places = None
+        return None, None, *gradients
+
+
+class _Combine(torch.autograd.Function):
+    """Of all that is computed for a pair only its state is kept. The rest is cheap to redo."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, _: Tensor, cell: Cell, first: Table, second: Table, *weights: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        scores = pair_scores(first, second)
+        shares = scores.softmax(-1)
+        composed = cell.compose(_summed_terms(first, second), weights)
+        # A weighted sum in one pass, and faster than a batch of thin matrix products.
+        pairs = torch.arange(scores.numel(), device=scores.device).view(-1, scores.shape[-1])
+        states = functional.embedding_bag(
+            pairs, composed, mode="sum", per_sample_weights=shares.view_as(pairs).to(composed.dtype)
+        )
+        ctx.cell, ctx.tables = cell, (first, second)
+        ctx.save_for_backward(scores, shares, composed, *weights)
+        ctx.mark_non_differentiable(scores)
+        return states, (shares * scores).sum(-1).flatten(), scores
+
+    @staticmethod
+    @once_differentiable
+    def backward(
+        ctx: Any, of_states: Tensor, of_means: Tensor, _: Tensor
+    ) -> tuple[Tensor | None, ...]:
+        scores, shares, composed, *weights = ctx.saved_tensors
+        first, second = ctx.tables
+        ctx.tables = None
+        # From here on, the leading axes are [sentence, span, pair].
+        of_states = of_states.reshape(*scores.shape[:2], 1, -1)
+        of_means = of_means.reshape(*scores.shape[:2], 1)
+        states = _unpadded(composed, scores.shape)
+        of_composed, view = _padded_rows(states, scores.shape)
+
+        of_shares = torch.mul(states, of_states, out=view).sum(-1) + of_means * scores
+        of_shares -= (shares * of_shares).sum(-1, keepdim=True)
+        of_scores = shares * (of_shares + of_means)
+
+        torch.mul(shares.to(composed.dtype)[..., None], of_states, out=view)
+        of_terms, *of_weights = ctx.cell.compose_backward(
+            _summed_terms(first, second), weights, composed, of_composed
+        )
+        of_products = of_scores.to(composed.dtype)[..., None]
+        for table, partner in ((first, second), (second, first)):
+            gradients = Entries(*table.gradients)
+            gradients.terms.add_(_unpadded(of_terms, scores.shape))
+            gradients.keys.addcmul_(partner.values.keys, of_products)
+            gradients.scores.add_(of_scores)
+        return None, None, None, None, *of_weights

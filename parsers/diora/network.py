@@ -1,0 +1,137 @@
+"""DIORA's inside pass, its outside pass, and its scores for words."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from treebench.parsers.diora.cells import MLP, Cell, TreeLSTM
+from treebench.parsers.diora.chart import Chart, Entries, Table, padded_count, pair_scores
+
+CellName = Literal["mlp-shared", "mlp", "treelstm"]
+
+
+class _Level(NamedTuple):
+    """The spans of one width, as the inside pass leaves them."""
+
+    width: int
+    states: Tensor
+    """[sentence × span, part × size]"""
+    as_left: Entries
+    split_scores: Tensor | None
+    """[sentence, span, split]"""
+    table: Table
+
+
+class Autoencoder(nn.Module):
+    """Its input is always word vectors [sentence, position, dimension], two positions or more."""
+
+    noise: Tensor
+    """[vocabulary]: each word's weight in the drawing of negatives."""
+
+    def __init__(
+        self, cell: CellName, size: int, dimension: int, words: int, *, normalise: bool
+    ) -> None:
+        super().__init__()
+        self.size, self.normalise = size, normalise
+        self.inside: Cell = TreeLSTM(size, forget_bias=1) if cell == "treelstm" else MLP(size)
+        self.own_outside: Cell | None = None
+        if cell != "mlp-shared":
+            self.own_outside = TreeLSTM(size, forget_bias=0) if cell == "treelstm" else MLP(size)
+        self.word_in = nn.Linear(dimension, size, bias=False)
+        self.word_out = nn.Linear(dimension, size, bias=False)
+        self.leaf = nn.Linear(size, self.inside.leaf_gates * size, bias=False)
+        self.root = nn.Parameter(torch.empty(self.inside.parts * size))
+        self.register_buffer("noise", torch.zeros(words))
+        for parameter in self.parameters():
+            nn.init.normal_(parameter)
+
+    def forward(self, vectors: Tensor, negatives: Tensor) -> Tensor:
+        """Scores [token, 1 + negative]: of the true word, and of each of [negative, dimension]."""
+        outside = self.outside_vectors(vectors)
+        # Scores run into the tens, where bfloat16 has hardly a digit after the point.
+        with torch.autocast(vectors.device.type, enabled=False):
+            true = (outside * self.word_out(vectors.flatten(0, 1))).sum(-1, keepdim=True)
+            return torch.cat([true, outside @ self.word_out(negatives).T], -1)
+
+    def outside_vectors(self, vectors: Tensor) -> Tensor:
+        """[token, size]: what the rest of its sentence says about each position."""
+        sentences, length, _ = vectors.shape
+        cell = self.own_outside or self.inside
+        chart = Chart()
+        for level in self._inside_pass(chart, vectors):
+            siblings = level.as_left
+            if self.own_outside:
+                siblings = Entries(*cell.as_first(level.states), siblings.scores)
+            if level.width == 1:
+                ahead, behind = (Table.like(siblings, sentences, length) for _ in range(2))
+            chart.write(siblings, ahead.by_start(level.width), behind.by_end(level.width))
+        weights = [weight.to(self._dtype()) for weight in cell.pair_weights()]
+        states, scores = self.root.expand(sentences, -1), self.root.new_zeros(sentences)
+        for width in range(length, 1, -1):
+            parents = Entries(*cell.as_second(self._rows(states)), scores)
+            chart.write(parents, ahead.by_end(width), behind.by_start(width))
+            states, scores, _ = chart.combine(cell, weights, *ahead.surroundings(behind, width - 1))
+        return self.unit(states)[:, : self.size]
+
+    @torch.no_grad()
+    def best_splits(self, vectors: Tensor) -> Tensor:
+        """[sentence, start, end]: the best-scoring split of each span, the leftmost in a tie."""
+        sentences, length, _ = vectors.shape
+        levels = self._inside_pass(Chart(), vectors)
+        table = next(levels).table
+        choices = [
+            level.split_scores.argmax(-1) for level in levels if level.split_scores is not None
+        ]
+        choices.append(pair_scores(*table.children(length)).argmax(-1))
+        splits = choices[0].new_zeros(sentences, length + 1, length + 1)
+        first_splits = torch.arange(1, length, device=vectors.device)
+        for width, choice in enumerate(choices, 2):
+            splits.diagonal(width, 1, 2).copy_(first_splits[: choice.shape[1]] + choice)
+        return splits
+
+    def unit(self, states: Tensor) -> Tensor:
+        """States [span, part × size] in full precision, with each part of length 1."""
+        states = states.to(self.root.dtype)
+        if not self.normalise:
+            return states
+        return functional.normalize(states.unflatten(1, (-1, self.size)), dim=2, eps=1e-8).flatten(
+            1
+        )
+
+    def _inside_pass(self, chart: Chart, vectors: Tensor) -> Iterator[_Level]:
+        """All widths but the whole sentence's, whose state nothing needs."""
+        sentences, length, _ = vectors.shape
+        cell = self.inside
+        weights = [weight.to(self._dtype()) for weight in cell.pair_weights()]
+        # These sums run into the hundreds, and only those near 0 get a gradient through tanh.
+        with torch.autocast(vectors.device.type, enabled=False):
+            states = cell.leaf(self.leaf(self.word_in(vectors.flatten(0, 1))))
+        scores, split_scores = vectors.new_zeros(sentences * length), None
+        for width in range(1, length):
+            states = self._rows(states)
+            as_left = Entries(*cell.as_first(states), scores)
+            if width == 1:
+                table = Table.like(as_left, sentences, length)
+            chart.write(as_left, table.by_start(width))
+            chart.write(Entries(*cell.as_second(states), scores), table.by_end(width))
+            yield _Level(width, states, as_left, split_scores, table)
+            if width + 1 < length:
+                states, scores, split_scores = chart.combine(
+                    cell, weights, *table.children(width + 1)
+                )
+
+    def _rows(self, states: Tensor) -> Tensor:
+        """Normalised states, ready for a matrix product."""
+        rows = self.unit(states).to(self._dtype())
+        padding = padded_count(len(rows), rows.dtype) - len(rows)
+        return functional.pad(rows, (0, 0, 0, padding)) if padding else rows
+
+    def _dtype(self) -> torch.dtype:
+        """Of vectors in the chart. Scores are always in full precision."""
+        kind = self.root.device.type
+        return (
+            torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else self.root.dtype
+        )

@@ -1,0 +1,165 @@
+"""DIORA as a parser: its options, losses and decoding."""
+
+import dataclasses
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+import torch
+from torch import Tensor
+
+from treebench.data.options import check_range, check_types
+from treebench.data.tree import Sentence, Span, Tree
+from treebench.data.vocabulary import NUMBER, UNKNOWN
+from treebench.parsers.base import Training
+from treebench.parsers.diora.network import Autoencoder, CellName
+from treebench.parsers.neural.batches import of_one_length
+from treebench.parsers.neural.chart import spans_of
+from treebench.parsers.neural.device import computing
+from treebench.parsers.neural.model import Loss, Optimiser, Position
+from treebench.parsers.neural.parser import NeuralParser
+from treebench.parsers.vectors import WordVectors
+
+# Numbers in the states of all the pairs that are held at once.
+_PIECE_NUMBERS = {"cpu": 120_000_000, "cuda": 500_000_000}
+
+
+@dataclass(eq=False)
+class DIORA(NeuralParser[Autoencoder]):
+    embeddings: str
+    cell: CellName
+    hidden: int
+    normalise: bool
+    loss: Literal["softmax", "margin"]
+    negatives: int
+    margin: float
+    lr: float
+    batch_size: int
+    clip: float
+    final_mark_to_root: bool
+
+    epochs: ClassVar[int] = 5
+    shortest: ClassVar[int] = 3
+    small_options: ClassVar[dict[str, Any]] = {"embeddings": "random", "hidden": 8, "negatives": 5}
+
+    def __post_init__(self) -> None:
+        check_types(self, "model.")
+        check_range(self, "model.", "hidden negatives margin lr batch_size clip", above=0)
+
+    @cached_property
+    def vectors(self) -> WordVectors:
+        return WordVectors(self.embeddings, self.device)
+
+    def train(self, train: Sequence[Sentence], dev: Sequence[Sentence]) -> Training:
+        # With these two marks, one reading of the vectors also covers a prepared test set.
+        self._look_up([*train, *dev], UNKNOWN, NUMBER)
+        coverage = self.vectors.report_coverage([word for each in train for word in each.words])
+        training = super().train(train, dev)
+        vectors = {**self.vectors.identity(), "coverage": coverage}
+        return dataclasses.replace(training, notes={**training.notes, "vectors": vectors})
+
+    def initialise(self, train: Sequence[Sentence]) -> None:
+        self._look_up(train)
+        super().initialise(train)
+        ids = (index for sentence in train for index in self.vocabulary.ids(sentence.words))
+        counts = Counter(ids)
+        weights = torch.tensor([counts[index] for index in range(len(self.vocabulary))])
+        # The vocabulary's marks are no candidates, unless the text holds them.
+        self.network.noise.copy_((weights**0.75 + 0.01 / len(counts)) * (weights > 0))
+
+    def build(self) -> Autoencoder:
+        return Autoencoder(
+            self.cell,
+            self.hidden,
+            self.vectors.dimension,
+            len(self.vocabulary),
+            normalise=self.normalise,
+        )
+
+    def optimisers(self) -> list[Optimiser]:
+        adam = torch.optim.Adam(self.network.parameters(), self.lr, fused=True)
+        return [Optimiser(adam, self.clip)]
+
+    def batches(self, train: Sequence[Sentence], epoch: int, rng: random.Random) -> list[list[int]]:
+        return of_one_length(train, self.batch_size, rng)
+
+    def losses(self, batch: Sequence[Sentence], position: Position) -> Iterator[Loss]:
+        length = len(batch[0])
+        for losses in self._token_losses(batch):
+            total = losses.sum()
+            yield Loss(total / (len(batch) * length), {"loss": (total, len(losses))})
+
+    def validate(self, dev: Sequence[Sentence]) -> dict[str, float]:
+        self._look_up(dev)
+        totals = [
+            losses.sum()
+            for indices in self.runtime.track(of_one_length(dev, self.batch_size), "validating")
+            for losses in self._token_losses([dev[index] for index in indices])
+        ]
+        return {"loss": torch.stack(totals).sum().item() / sum(map(len, dev))}
+
+    def draw_negatives(self) -> list[str]:
+        """Different words, the frequent ones more often. A small vocabulary is taken whole."""
+        noise = self.network.noise.cpu()
+        drawn = torch.multinomial(noise, min(self.negatives, int(noise.count_nonzero())))
+        return [self.vocabulary.words[index] for index in drawn.tolist()]
+
+    def parse(self, sentences: Sequence[Sentence]) -> list[Tree]:
+        self._look_up(sentences)
+        return super().parse(sentences)
+
+    def decode_size(self, length: int) -> int:
+        return self._piece_size(length)
+
+    def decode(self, batch: Sequence[Sentence]) -> list[Tree]:
+        # The authors' CKY takes each span's best score from all its splits' scores. That leaves
+        # it nothing to weigh but the best split of each span, from the root down.
+        splits = self.network.best_splits(self._embed(batch))
+        trees = spans_of(splits, [len(sentence) for sentence in batch])
+        return [
+            sentence.tree(self._finish(spans, sentence))
+            for sentence, spans in zip(batch, trees, strict=True)
+        ]
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        self.vectors.save(folder)
+
+    def load(self, folder: Path) -> None:
+        self.vectors = WordVectors.load(folder, self.embeddings, self.device)
+        super().load(folder)
+
+    def _finish(self, spans: list[Span], sentence: Sentence) -> list[Span]:
+        if not (self.final_mark_to_root and sentence.punctuation[-1]):
+            return spans
+        clipped = {(start, min(end, len(sentence) - 1)) for start, end in spans}
+        return [(start, end) for start, end in clipped if end - start > 1]
+
+    def _token_losses(self, batch: Sequence[Sentence]) -> Iterator[Tensor]:
+        """[token] for one piece of the batch after another, all against the same negatives."""
+        negatives = self.vectors.of(self.draw_negatives())
+        pieces = -(-len(batch) // self._piece_size(len(batch[0])))
+        for vectors in self._embed(batch).tensor_split(pieces):
+            scores = self.network(vectors, negatives)
+            if self.loss == "softmax":
+                yield -scores.log_softmax(-1)[:, 0]
+            else:
+                yield (self.margin - scores[:, :1] + scores[:, 1:]).relu().sum(-1) / scores.shape[1]
+
+    def _piece_size(self, length: int) -> int:
+        # Both passes have about n³/2 pairs, and their tables take as much room as 12 n² more.
+        numbers = (length**3 // 2 + 12 * length**2) * len(self.network.root)
+        return max(1, _PIECE_NUMBERS[self.device.type] // numbers)
+
+    def _embed(self, batch: Sequence[Sentence]) -> Tensor:
+        """[sentence, position, dimension]"""
+        words = [word for sentence in batch for word in sentence.words]
+        return self.vectors.of(words).unflatten(0, (len(batch), -1))
+
+    def _look_up(self, sentences: Sequence[Sentence], *others: str) -> None:
+        with computing(self.runtime):
+            self.vectors.look_up({word for each in sentences for word in each.words}.union(others))
