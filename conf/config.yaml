@@ -4,6 +4,7 @@ defaults:
   - setting: len10_nopunct
   - model: ccm
   - data: null  # a dataset and a setting in one word, such as ptb_len40_punct
+  - override hydra/sweeper: grid
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
@@ -62,6 +63,8 @@ hydra:
   output_subdir: null
   run:
     dir: .
+  sweep:
+    dir: ""  # a sweep's logs and trials; empty: under `runs`, the same for the same command
   job:
     name: treebench
     chdir: false
