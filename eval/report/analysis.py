@@ -1,0 +1,177 @@
+"""What the trees of one setting show beyond their scores."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treebench.data.brackets import scan
+from treebench.data.errors import TreebenchError
+from treebench.data.files import read_lines
+from treebench.data.tree import Tree
+from treebench.eval.details import Details
+from treebench.eval.report.packing import pack_gold, pack_prediction
+from treebench.eval.runs import Run, RunsFolder
+from treebench.eval.scores import Counts, count_spans, digest_trees, inner, total
+from treebench.eval.tables.layout import Column, Row, Table
+
+FILES = {"raw": "test.pred", "postprocessed": "test.postprocessed"}
+SIDES = ("left", "middle", "right")
+
+BANDS = ((3, 4), (5, 6), (7, 10), (11, 15), (16, 20), (21, 30), (31, 40), (41, None))
+"""Of sentence length. Shorter sentences have no bracket that counts."""
+
+Band = tuple[int, int | None]
+
+
+@dataclass(eq=False)
+class Findings:
+    """About one row of a table. Lists have an item for each of its runs."""
+
+    row: Row
+    details: Details
+    runs: list[Run] = field(default_factory=list)
+    by_length: list[dict[Band, float]] = field(default_factory=list)
+    spans: list[NDArray[np.int64]] = field(default_factory=list)
+    """A number for each distinct span that counts, over all sentences."""
+    packed: list[str] = field(default_factory=list)
+    sides: Counter[str] = field(default_factory=Counter)
+
+    def add(self, run: Run, part: str, gold: Sequence[Tree]) -> None:
+        path = run.folder / FILES[part]
+        trees = _read(path)
+        if [tree.words for tree in trees] != [tree.words for tree in gold]:
+            raise TreebenchError(f"{path}: its sentences are not those of test.gold")
+        if run.protocol == "corrected":
+            trees = [tree.collapsed() for tree in trees]
+        counts = [
+            count_spans(wanted.spans(), tree.spans(), len(tree))
+            for wanted, tree in zip(gold, trees, strict=True)
+        ]
+        if abs(_micro(counts) - run.scores.get((part, "all", "micro"), -1)) > 1e-6:
+            raise TreebenchError(f"{path}: it does not give the score in metrics.json")
+        for pair in zip(gold, trees, strict=True):
+            self.details.add(*pair)
+        self.runs.append(run)
+        self.by_length.append(f1_by_length(counts))
+        self.spans.append(numbered_spans(trees))
+        self.packed.append(pack_prediction(trees))
+        self.sides += sides(trees)
+
+
+@dataclass(eq=False)
+class View:
+    """The runs of one column of a table, with or without post-processing."""
+
+    table: Table
+    column: Column
+    part: str
+    packed_gold: str
+    gold_sides: Counter[str]
+    findings: list[Findings]
+
+    @property
+    def title(self) -> str:
+        table = self.table
+        parts = [table.dataset + " (synthetic)" * table.synthetic, table.protocol]
+        return ", ".join([*parts, self.column.heading, *["post-processed"] * (self.part != "raw")])
+
+
+def analyse(table: Table, column: Column, found: RunsFolder) -> list[View]:
+    """Damaged files are recorded in `found`, and cost only their own run."""
+    systems = {row: row.systems[column] for row in table.rows if column in row.systems}
+    gold = _read_gold([run for system in systems.values() for run in system.runs], found)
+    if not gold:
+        return []
+    packed_gold, gold_sides = pack_gold(gold), sides(gold)
+    views = []
+    for part, name in FILES.items():
+        findings = []
+        for row, system in systems.items():
+            each = Findings(row, Details(system.first.protocol))
+            for run in system.runs:
+                if (part, "all", "micro") in run.scores:
+                    with found.reading(run.folder / name):
+                        each.add(run, part, gold)
+            findings += [each] if each.runs else []
+        if findings:
+            views.append(View(table, column, part, packed_gold, gold_sides, findings))
+    return views
+
+
+def f1_by_length(counts: Sequence[Counts]) -> dict[Band, float]:
+    """Micro F1 in each band that has a sentence."""
+    bands = {
+        (low, high): [each for each in counts if low <= each.length <= (high or each.length)]
+        for low, high in BANDS
+    }
+    return {band: _micro(within) for band, within in bands.items() if within}
+
+
+def sides(trees: Sequence[Tree]) -> Counter[str]:
+    """How many constituents of two words or more begin their parent, end it, or do neither."""
+    found = []
+    for tree in trees:
+        above = [(0, len(tree))]
+        for start, end, _ in tree.brackets:
+            while above[-1][1] <= start:
+                above.pop()
+            first, last = above[-1]
+            if 1 < end - start < last - first:
+                found.append("left" if start == first else "right" if end == last else "middle")
+                above.append((start, end))
+    return Counter(found)
+
+
+def numbered_spans(trees: Sequence[Tree]) -> NDArray[np.int64]:
+    size = max(map(len, trees)) + 1
+    numbers = [
+        (number * size + start) * size + end
+        for number, tree in enumerate(trees)
+        for start, end in inner(tree.spans(), len(tree))
+    ]
+    return np.unique(np.array(numbers, dtype=np.int64))
+
+
+def agreement(systems: Sequence[Sequence[NDArray[np.int64]]]) -> list[list[float | None]]:
+    """For each two systems, the mean F1 between their runs. No run is compared with itself."""
+    runs = [(system, spans) for system, of_system in enumerate(systems) for spans in of_system]
+    universe = np.unique(np.concatenate([spans for _, spans in runs]))
+    places = [np.searchsorted(universe, spans) for _, spans in runs]
+    scores = defaultdict(list)
+    for one, (system, spans) in enumerate(runs):
+        is_present = np.zeros(len(universe), dtype=bool)
+        is_present[places[one]] = True
+        for other, (rival, theirs) in enumerate(runs[:one]):
+            size = len(spans) + len(theirs)
+            f1 = 200 * int(is_present[places[other]].sum()) / size if size else 100.0
+            scores[system, rival].append(f1)
+    table: list[list[float | None]] = [[None] * len(systems) for _ in systems]
+    for system, rival in product(range(len(systems)), repeat=2):
+        if pairs := scores[max(system, rival), min(system, rival)]:
+            table[system][rival] = fmean(pairs)
+    return table
+
+
+def _micro(counts: Sequence[Counts]) -> float:
+    return total(each.inner for each in counts).f1
+
+
+def _read(path: Path) -> list[Tree]:
+    return [tree for _, tree in scan(read_lines(path), path)]
+
+
+def _read_gold(runs: Sequence[Run], found: RunsFolder) -> list[Tree]:
+    """All these runs have the same gold trees, so the first sound copy will do."""
+    for run in runs:
+        with found.reading(path := run.folder / "test.gold"):
+            gold = _read(path)
+            if f"|test:{digest_trees(gold)[:12]}|" not in run.signature:
+                raise TreebenchError(f"{path}: these are not the trees that the run was scored on")
+            return gold
+    return []
