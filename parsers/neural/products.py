@@ -1,0 +1,48 @@
+"""Matrix products by the fastest route. They are most of any neural model's training time."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+def product_type(weight: Tensor) -> torch.dtype:
+    """The type in which products with this weight are to be taken."""
+    device = weight.device.type
+    return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else weight.dtype
+
+
+def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
+    """[m, k] and [n, k] to [m, n], outside autograd."""
+    if left.is_cpu and left.dtype == torch.float32 and torch.backends.mkldnn.is_available():
+        # Given a slice of a matrix, oneDNN silently takes a path that is hundreds of times slower.
+        right = right if right.T.is_contiguous() else right.contiguous()
+        # torch would use MKL, which is slower than oneDNN on AMD processors.
+        result: Tensor = torch.ops.mkldnn._linear_pointwise(left, right, bias, "none", [], "")
+        return result
+    return torch.nn.functional.linear(left, right, bias)
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """As torch's own."""
+    dtype = product_type(weight)
+    rows = inputs.flatten(end_dim=-2).to(dtype)
+    result: Tensor = _Linear.apply(rows, weight.to(dtype), None if bias is None else bias.to(dtype))
+    return result.unflatten(0, inputs.shape[:-1])
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(inputs, weight)
+        return product(inputs, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, weight = ctx.saved_tensors
+        for_inputs, for_weight, for_bias = ctx.needs_input_grad
+        return (
+            product(gradient, weight.T) if for_inputs else None,
+            product(gradient.T, inputs.T) if for_weight else None,
+            gradient.sum(0) if for_bias else None,
+        )

@@ -1,0 +1,145 @@
+import itertools
+import math
+import random
+
+import pytest
+import torch
+
+from tests.prpn import transcription
+from tests.support import binary_trees, make_parser, sentence
+from treebench.data.vocabulary import Vocabulary
+from treebench.parsers.neural.model import Position
+from treebench.parsers.prpn import softmax
+from treebench.parsers.prpn.decoding import distances_to_spans
+from treebench.parsers.prpn.reading import Recurrence, dropout_mask
+
+SMALL = "embedding=6 hidden=8 memory=3 lookback=2 dropout=0 inner_dropout=0"
+rng = random.Random(0)
+SENTENCES = [sentence(" ".join(rng.choices("abcdefg", k=n))) for n in (7, 1, 4, 2, 7)]
+
+
+def small_parser(options="", dtype=torch.float64):
+    chosen = dict(pair.split("=") for pair in f"{SMALL} {options}".split())
+    parser = make_parser("prpn", *(f"model.{key}={value}" for key, value in chosen.items()))
+    parser.initialise(SENTENCES)
+    generator = torch.Generator().manual_seed(1)
+    for name, value in parser.network.to(dtype).state_dict().items():
+        if value.is_floating_point():  # Away from the start, where gains are 1 and biases 0.
+            noise = torch.randn(value.shape, generator=generator)
+            value += 0.3 * (noise.abs() if name.endswith("running_var") else noise)
+    return parser
+
+
+def loss_and_gradient(parser, loss):
+    gradients = torch.autograd.grad(loss, list(parser.network.parameters()))
+    return torch.cat([loss.detach()[None], *(each.flatten() for each in gradients)])
+
+
+def our_loss(parser):
+    (loss,) = parser.losses(SENTENCES, Position(0, 0))
+    return loss.objective
+
+
+@pytest.mark.parametrize("training", [False, True])
+@pytest.mark.parametrize(
+    "options",
+    ["", "hard_gates=false memory=15", "tied=false residual_blocks=2 layers=3 lookback=0"],
+)
+def test_loss_and_gradients_equal_the_equations(options, training, monkeypatch):
+    monkeypatch.setitem(softmax._LOGITS_AT_ONCE, "cpu", 70)
+    parser = small_parser(options)
+    parser.network.train(training)
+    ours = loss_and_gradient(parser, our_loss(parser))
+    # The layer norms' epsilon is the one departure: without it only rounding is left.
+    for epsilon, tolerance in (0, 1e-8), (1e-6, 1e-4):
+        plain = transcription.loss(parser, SENTENCES, training, epsilon)
+        torch.testing.assert_close(ours, loss_and_gradient(parser, plain), rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize(("bf16", "tolerance"), [(False, 1e-4), (True, 0.1)])
+def test_fast_precisions_follow_double_precision(bf16, tolerance):
+    exact, fast = (
+        small_parser("hard_gates=false resolution=2"),
+        small_parser("hard_gates=false resolution=2", torch.float32),
+    )
+    with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+        loss = our_loss(fast)
+    expected = loss_and_gradient(exact, our_loss(exact))[1:]
+    assert (loss_and_gradient(fast, loss)[1:] - expected).norm() < tolerance * expected.norm()
+
+
+@pytest.mark.parametrize("gate_scale", [1, 1e-8])
+def test_written_out_backward_pass_with_dropout_and_nearly_shut_gates(gate_scale):
+    torch.manual_seed(0)
+    times, batch, size = 4, 2, 3
+    shapes = [(times, batch, 4 * size), (times, batch, size), (times, batch, 2), (size, size)]
+    shapes += [(4 * size, size), (4 * size,), (4 * size,), (size,), (size,)]
+    inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
+    masks = [dropout_mask(like.detach(), 0.3, True) for like in (inputs[1], inputs[1], inputs[8])]
+
+    def run(drive, keys, gates, *weights):
+        return Recurrence.apply(drive, keys, gates.sigmoid() * gate_scale, *weights, *masks)
+
+    assert torch.autograd.gradcheck(run, inputs, fast_mode=True)
+
+
+def test_dropout_has_its_rate_and_keeps_the_mean():
+    torch.manual_seed(0)
+    mask = dropout_mask(torch.empty(50_001, 4), 0.2, True)
+    assert (mask == 0).float().mean(0).tolist() == pytest.approx([0.2] * 4, abs=0.01)
+    assert mask.mean().item() == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("tied", "count"), [("true", 6_285_241), ("false", 6_285_241 + 200 * 13_239)]
+)
+def test_parameter_count_at_the_real_size(tied, count):
+    parser = make_parser("prpn", f"model.tied={tied}")
+    parser.vocabulary = Vocabulary([str(number) for number in range(13_239)])
+    assert sum(each.numel() for each in parser.build().parameters()) == count
+
+
+@pytest.mark.parametrize("decoder", ["right", "left", "unbiased"])
+def test_parses_come_from_the_whole_models_distances(decoder):
+    parser = small_parser(f"decoder={decoder}")
+    distances, _ = transcription.distances(parser, transcription.embed(parser, SENTENCES), False)
+    expected = [
+        each.tree(distances_to_spans([d.item() for d in row[1:]], decoder))
+        for each, row in zip(SENTENCES, distances, strict=True)
+    ]
+    assert parser.parse(SENTENCES) == expected
+
+
+def test_perplexity_counts_the_end_mark():
+    parser = small_parser()
+    expected = math.exp(transcription.loss(parser, SENTENCES, False, 0).item())
+    assert parser.perplexity(SENTENCES) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("decoder", "expected"),
+    [
+        ("right", "(X (X (a a) (b b)) (X (c c) (X (d d) (e e))))"),
+        ("left", "(X (X (X (a a) (b b)) (c c)) (X (d d) (e e)))"),
+        ("unbiased", "(X (X (a a) (b b)) (X (X (c c) (d d)) (e e)))"),
+    ],
+)
+def test_decoders_split_at_the_first_greatest_distance(decoder, expected):
+    spans = distances_to_spans([0, 1, 5, 2, 5], decoder)
+    assert str(sentence("a b c d e").tree(spans)) == expected
+
+
+@pytest.mark.parametrize(("length", "biased"), [(5, 13), (6, 35), (7, 97)])
+def test_only_the_unbiased_decoder_reaches_every_tree(length, biased):
+    every = set(map(frozenset, binary_trees(0, length)))
+    for decoder, count in ("right", biased), ("left", biased), ("unbiased", len(every)):
+        orders = itertools.permutations(range(length))
+        reached = {frozenset(distances_to_spans(order, decoder)) for order in orders}
+        assert reached <= every
+        assert len(reached) == count
+
+
+def test_the_rate_halves_when_the_training_loss_stalls():
+    history = [{"train": {"loss": loss}} for loss in (5, 4, 3.9999, 4.2, 3)]
+    scales = [make_parser("prpn").rate_scale(history[:done]) for done in (0, 2, 3, 5)]
+    assert scales == [1, 1, 0.5, 0.25]
