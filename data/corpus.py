@@ -14,7 +14,6 @@ from typing import Any
 
 from filelock import FileLock
 
-from treebench.data import demo
 from treebench.data.brackets import scan
 from treebench.data.cleaning import Cleaner
 from treebench.data.download import locate
@@ -30,7 +29,6 @@ from treebench.data.vocabulary import UNKNOWN, frequent_words
 log = logging.getLogger(__name__)
 
 FORMAT = 1
-"""Part of every cache key: raise it when preparation gives other files."""
 
 # In the lines that we wrote ourselves, these find the leaves without building any tree.
 _LEAF = re.compile(r"\(([^ ()]+) ([^ ()]+)\)")
@@ -93,8 +91,8 @@ def _key(treebank: Treebank, protocol: ProtocolName, files: Files) -> str:
     if treebank.text and not Path(treebank.text).is_file():
         raise TreebenchError(f"dataset.text: there is no such file as {treebank.text}")
     sources = {**files, "text": [Path(treebank.text)] if treebank.text else []}
-    if treebank.layout == "demo":
-        sources["grammar"] = [Path(demo.__file__)]
+    # The code counts as content, so that no upgrade is ever served another version's files.
+    sources["code"] = sorted(Path(__file__).parent.glob("*.py"))
     rules = {k: v for k, v in dataclasses.asdict(treebank).items() if k not in _NOT_CONTENT.split()}
     contents = {split: digest_files(paths) for split, paths in sources.items()}
     described = json.dumps([FORMAT, protocol, rules, contents], sort_keys=True)
