@@ -1,0 +1,14 @@
+name: urnng
+_target_: treebench.parsers.urnng.URNNG
+
+hidden: 650        # word embeddings, tree nodes and the stack LSTM
+q_hidden: 256      # each direction of the inference network's LSTM
+dropout: 0.5
+samples: 8         # trees drawn for each training sentence
+batch_size: 16
+lr: 1.0            # SGD, for the generative model
+action_lr: 0.1     # SGD, for its choice between shift and reduce
+q_lr: 0.0001       # Adam, for the inference network
+warmup_epochs: 2.0 # the weight of the actions and the entropy rises from 0 to 1 over these
+q_epochs: 1        # epochs in which the inference network learns; the authors' "2" means 1
+test_samples: 1000 # for perplexity() in Python; the dev perplexity always takes 5

@@ -1,0 +1,203 @@
+"""Training URNNG, measuring its perplexity and parsing with it."""
+
+import logging
+import math
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor
+
+from treebench.data.options import check_range, check_types
+from treebench.data.tree import Sentence, Span, Tree
+from treebench.parsers.neural.batches import of_one_length
+from treebench.parsers.neural.chart import Inside, best_trees
+from treebench.parsers.neural.model import History, Loss, Optimiser, Position
+from treebench.parsers.neural.parser import NeuralParser, language_model_figures
+from treebench.parsers.urnng.network import Network
+from treebench.parsers.urnng.plan import Plan
+
+log = logging.getLogger(__name__)
+
+# Not options, so that the dev perplexities of any two runs can be compared.
+DEV_SAMPLES, DEV_TEMPERATURE = 5, 1
+TEST_TEMPERATURE = 2
+
+EPOCHS_AT_FULL_RATE = 8
+LOWEST_RATE = 0.03
+COLLAPSED_SHARE = 0.9
+WORDS_AT_ONCE = 5500
+"""Over all sampled trees. It bounds memory, and fits the default batch at 40 words."""
+
+
+@dataclass(eq=False)
+class URNNG(NeuralParser[Network]):
+    """The fields are described in conf/model/urnng.yaml."""
+
+    hidden: int
+    q_hidden: int
+    dropout: float
+    samples: int
+    batch_size: int
+    lr: float
+    action_lr: float
+    q_lr: float
+    warmup_epochs: float
+    q_epochs: int
+    test_samples: int
+
+    epochs = 18
+    shortest = 2
+    small_options: ClassVar[dict[str, Any]] = {
+        "hidden": 8,
+        "q_hidden": 4,
+        "samples": 2,
+        "test_samples": 5,
+    }
+
+    def __post_init__(self) -> None:
+        check_types(self, "model.")
+        check_range(self, "model.", "hidden q_hidden batch_size test_samples", at_least=1)
+        check_range(self, "model.", "lr action_lr q_lr", above=0)
+        check_range(self, "model.", "warmup_epochs q_epochs", at_least=0)
+        check_range(self, "model.", "dropout", at_least=0, below=1)
+        # Each sample's baseline is the mean of the others.
+        check_range(self, "model.", "samples", at_least=2 if self.q_epochs else 1)
+
+    def build(self) -> Network:
+        return Network(len(self.vocabulary), self.hidden, self.q_hidden, self.dropout)
+
+    def optimisers(self) -> list[Optimiser]:
+        network = self.network
+        action = list(network.p.action.parameters())
+        in_action = set(action)
+        rest = [each for each in network.p.parameters() if each not in in_action]
+        groups: list[dict[str, Any]] = [
+            {"params": [network.embedding.weight, *rest], "lr": self.lr},
+            {"params": action, "lr": self.action_lr},
+        ]
+        return [
+            Optimiser(torch.optim.SGD(groups), max_norm=5),
+            Optimiser(torch.optim.Adam(network.q.parameters(), self.q_lr, fused=True), max_norm=1),
+        ]
+
+    def batches(self, train: Sequence[Sentence], epoch: int, rng: random.Random) -> list[list[int]]:
+        batches = of_one_length(train, self.batch_size)
+        rng.shuffle(batches)
+        return batches
+
+    def losses(self, batch: Sequence[Sentence], position: Position) -> Iterator[Loss]:
+        done = position.epoch + position.fraction
+        weight = min(1, done / self.warmup_epochs) if self.warmup_epochs else 1
+        q_learns = position.epoch < self.q_epochs
+        size = max(1, WORDS_AT_ONCE // (self.samples * (len(batch[0]) + 1)))
+        for start in range(0, len(batch), size):
+            piece = batch[start : start + size]
+            with torch.set_grad_enabled(q_learns):
+                q = Inside.of(self._span_scores(piece), [len(each) for each in piece])
+                entropy = q.entropy()
+            trees = q.sample(self.samples)
+            words, actions = self.log_joint(piece, trees, with_end=True)
+            rewards = words + weight * actions
+            objective = rewards.mean(1)
+            if q_learns:
+                others = (rewards.sum(1, keepdim=True) - rewards) / (self.samples - 1)
+                score_term = (rewards - others).detach() * q.log_probability(trees)
+                objective = objective + weight * entropy + score_term.mean(1)
+            bound = (words + actions).mean(1) + entropy
+            yield Loss(
+                -objective.sum() / len(batch),
+                {
+                    "loss": (-bound.sum(), len(piece) * (len(piece[0]) + 1)),
+                    "entropy": (entropy.sum(), len(piece)),
+                },
+            )
+
+    def log_joint(
+        self, batch: Sequence[Sentence], trees: Sequence[Sequence[Span]], *, with_end: bool
+    ) -> tuple[Tensor, Tensor]:
+        """Under p, the log probability [sentence, tree] of the words, and that of the actions."""
+        plan = Plan.of(
+            [self.vocabulary.ids(sentence.words) for sentence in batch],
+            trees,
+            self.device,
+            with_end=with_end,
+            merge=not (self.network.training and self.dropout),
+        )
+        words, actions = self.network.log_joint(plan)
+        return words.view(len(batch), -1), actions.view(len(batch), -1)
+
+    def rate_scale(self, history: History) -> float:
+        losses = [record["dev"]["loss"] for record in history]
+        for epoch in range(EPOCHS_AT_FULL_RATE, len(losses)):
+            if losses[epoch] >= min(losses[:epoch]):
+                return 0.5 ** (len(losses) - epoch)
+        return 1
+
+    def is_done(self, history: History) -> bool:
+        scale = self.rate_scale(history)
+        return scale < 1 and self.lr * scale < LOWEST_RATE
+
+    def validate(self, dev: Sequence[Sentence]) -> dict[str, float]:
+        figures = self._perplexity(dev, DEV_SAMPLES, DEV_TEMPERATURE) | self._tree_figures(dev)
+        for side in ("right", "left"):
+            if (share := figures[f"{side}_branching"]) >= COLLAPSED_SHARE:
+                log.warning(
+                    "URNNG has collapsed: %.0f%% of its dev parses are purely %s-branching, "
+                    "so it will score like that baseline",
+                    100 * share,
+                    side,
+                )
+        return figures
+
+    def perplexity(self, sentences: Sequence[Sentence]) -> float:
+        return self.evaluate(
+            sentences, lambda usable: self._perplexity(usable, self.test_samples, TEST_TEMPERATURE)
+        )["perplexity"]
+
+    def decode(self, batch: Sequence[Sentence]) -> list[Tree]:
+        trees = best_trees(self._span_scores(batch), [len(sentence) for sentence in batch])
+        return [sentence.tree(spans) for sentence, spans in zip(batch, trees, strict=True)]
+
+    def decode_size(self, length: int) -> int:
+        return 2048 // length
+
+    def _span_scores(self, batch: Sequence[Sentence]) -> Tensor:
+        return self.network.span_scores(self.encode(batch).words)
+
+    def _perplexity(
+        self, sentences: Sequence[Sentence], samples: int, temperature: float
+    ) -> dict[str, float]:
+        """By importance sampling from q, flattened by the temperature."""
+        total = 0.0
+        for indices in of_one_length(sentences, lambda length: WORDS_AT_ONCE // (samples * length)):
+            batch = [sentences[index] for index in indices]
+            lengths = [len(sentence) for sentence in batch]
+            q = Inside.of(self._span_scores(batch) / temperature, lengths)
+            at_once = max(1, WORDS_AT_ONCE // sum(lengths))
+            log_weights = []
+            for done in range(0, samples, at_once):
+                trees = q.sample(min(at_once, samples - done))
+                words, actions = self.log_joint(batch, trees, with_end=False)
+                log_weights.append(words + actions - q.log_probability(trees))
+            total -= (torch.cat(log_weights, 1).logsumexp(1) - math.log(samples)).sum().item()
+        return language_model_figures(total, sum(map(len, sentences)))
+
+    def _tree_figures(self, sentences: Sequence[Sentence]) -> dict[str, float]:
+        """Signs of collapse. The shares leave out sentences of two words, which have one tree."""
+        entropy, right, left = 0.0, 0, 0
+        with_choice = [sentence for sentence in sentences if len(sentence) > 2]
+        for indices in of_one_length(with_choice, self.decode_size):
+            batch = [with_choice[index] for index in indices]
+            scores, lengths = self._span_scores(batch), [len(sentence) for sentence in batch]
+            entropy += Inside.of(scores, lengths).entropy().sum().item()
+            for spans in best_trees(scores, lengths):
+                right += all(end == lengths[0] for _, end in spans)
+                left += all(start == 0 for start, _ in spans)
+        return {
+            "entropy": entropy / len(sentences),
+            "right_branching": right / max(1, len(with_choice)),
+            "left_branching": left / max(1, len(with_choice)),
+        }
