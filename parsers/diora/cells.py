@@ -11,6 +11,13 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
+from treebench.parsers.neural.products import linear, product
+
+
+class Linear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        return linear(input, self.weight, self.bias)
+
 
 class Cell(nn.Module, ABC):
     """The first of a pair is a left child or a sibling, the second a right child or a parent."""
@@ -24,9 +31,9 @@ class Cell(nn.Module, ABC):
     def __init__(self, size: int) -> None:
         super().__init__()
         self.size = size
-        self.first = nn.Linear(size, self.gates * size)
-        self.second = nn.Linear(size, self.gates * size, bias=False)
-        self.bilinear = nn.Linear(size, size, bias=False)
+        self.first = Linear(size, self.gates * size)
+        self.second = Linear(size, self.gates * size, bias=False)
+        self.bilinear = Linear(size, size, bias=False)
 
     @abstractmethod
     def leaf(self, projected: Tensor) -> Tensor:
@@ -74,15 +81,15 @@ class MLP(Cell):
         return [self.output.weight, self.output.bias]
 
     def compose(self, terms: Tensor, weights: Sequence[Tensor]) -> Tensor:
-        weight, bias = weights
-        return torch.mm(terms.relu_(), weight.T).add_(bias).relu_()
+        return product(terms.relu_(), *weights).relu_()
 
     def compose_backward(
         self, terms: Tensor, weights: Sequence[Tensor], composed: Tensor, gradient: Tensor
     ) -> Sequence[Tensor]:
         hidden = terms.relu_()
         gradient = _through_relu(gradient, composed)
-        return _through_relu(gradient @ weights[0], hidden), gradient.T @ hidden, gradient.sum(0)
+        of_terms = _through_relu(product(gradient, weights[0].T), hidden)
+        return of_terms, product(gradient.T, hidden.T), gradient.sum(0)
 
 
 class TreeLSTM(Cell):

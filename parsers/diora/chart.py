@@ -101,19 +101,19 @@ def pair_scores(first: Table, second: Table) -> Tensor:
     return (one.scores + other.scores).add_((one.keys * other.keys).sum(-1))
 
 
-def padded_count(rows: int, dtype: torch.dtype) -> int:
+def padded_count(rows: int) -> int:
     """How many rows to give a matrix product, for at most 16 sizes in each doubling.
 
-    On a CPU, a bfloat16 kernel is compiled for every new shape, which takes longer than the product.
+    On a CPU a kernel is compiled for each new shape, which can take longer than the product.
     """
-    step = max(16, 1 << max(0, rows.bit_length() - 5)) if dtype == torch.bfloat16 else 1
+    step = max(16, 1 << max(0, rows.bit_length() - 5))
     return rows + -rows % step
 
 
 def _padded_rows(like: Tensor, leading: Sequence[int]) -> tuple[Tensor, Tensor]:
     """A matrix that ends in rows of zeros, and a view [*leading, …] of the others, to be filled."""
     count = torch.Size(leading).numel()
-    rows = like.new_empty(padded_count(count, like.dtype), *like.shape[len(leading) :])
+    rows = like.new_empty(padded_count(count), *like.shape[len(leading) :])
     rows[count:].zero_()
     return rows, _unpadded(rows, leading)
 

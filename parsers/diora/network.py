@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from treebench.parsers.diora.cells import MLP, Cell, TreeLSTM
 from treebench.parsers.diora.chart import Chart, Entries, Table, padded_count, pair_scores
+from treebench.parsers.neural.products import product_type
 
 CellName = Literal["mlp-shared", "mlp", "treelstm"]
 
@@ -68,7 +69,7 @@ class Autoencoder(nn.Module):
             if level.width == 1:
                 ahead, behind = (Table.like(siblings, sentences, length) for _ in range(2))
             chart.write(siblings, ahead.by_start(level.width), behind.by_end(level.width))
-        weights = [weight.to(self._dtype()) for weight in cell.pair_weights()]
+        weights = [weight.to(product_type(weight)) for weight in cell.pair_weights()]
         states, scores = self.root.expand(sentences, -1), self.root.new_zeros(sentences)
         for width in range(length, 1, -1):
             parents = Entries(*cell.as_second(self._rows(states)), scores)
@@ -105,7 +106,7 @@ class Autoencoder(nn.Module):
         """All widths but the whole sentence's, whose state nothing needs."""
         sentences, length, _ = vectors.shape
         cell = self.inside
-        weights = [weight.to(self._dtype()) for weight in cell.pair_weights()]
+        weights = [weight.to(product_type(weight)) for weight in cell.pair_weights()]
         # These sums run into the hundreds, and only those near 0 get a gradient through tanh.
         with torch.autocast(vectors.device.type, enabled=False):
             states = cell.leaf(self.leaf(self.word_in(vectors.flatten(0, 1))))
@@ -125,13 +126,6 @@ class Autoencoder(nn.Module):
 
     def _rows(self, states: Tensor) -> Tensor:
         """Normalised states, ready for a matrix product."""
-        rows = self.unit(states).to(self._dtype())
-        padding = padded_count(len(rows), rows.dtype) - len(rows)
+        rows = self.unit(states).to(product_type(self.root))
+        padding = padded_count(len(rows)) - len(rows)
         return functional.pad(rows, (0, 0, 0, padding)) if padding else rows
-
-    def _dtype(self) -> torch.dtype:
-        """Of vectors in the chart. Scores are always in full precision."""
-        kind = self.root.device.type
-        return (
-            torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else self.root.dtype
-        )

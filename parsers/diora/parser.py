@@ -1,6 +1,7 @@
 """DIORA as a parser: its options, losses and decoding."""
 
 import dataclasses
+import math
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -24,7 +25,7 @@ from treebench.parsers.neural.model import Loss, Optimiser, Position
 from treebench.parsers.neural.parser import NeuralParser
 from treebench.parsers.vectors import WordVectors
 
-# Numbers in the states of all the pairs that are held at once.
+# About how many numbers the charts may hold at once.
 _PIECE_NUMBERS = {"cpu": 120_000_000, "cuda": 500_000_000}
 
 
@@ -58,6 +59,10 @@ class DIORA(NeuralParser[Autoencoder]):
         # With these two marks, one reading of the vectors also covers a prepared test set.
         self._look_up([*train, *dev], UNKNOWN, NUMBER)
         coverage = self.vectors.report_coverage([word for each in train for word in each.words])
+        if folder := self.runtime.folder:
+            if any(folder.glob("checkpoint.*")):
+                self.vectors.check(folder)
+            self.vectors.save(folder)
         training = super().train(train, dev)
         vectors = {**self.vectors.identity(), "coverage": coverage}
         return dataclasses.replace(training, notes={**training.notes, "vectors": vectors})
@@ -113,7 +118,7 @@ class DIORA(NeuralParser[Autoencoder]):
         return super().parse(sentences)
 
     def decode_size(self, length: int) -> int:
-        return self._piece_size(length)
+        return self._fitting(8 * length**2)
 
     def decode(self, batch: Sequence[Sentence]) -> list[Tree]:
         # The authors' CKY takes each span's best score from all its splits' scores. That leaves
@@ -142,7 +147,9 @@ class DIORA(NeuralParser[Autoencoder]):
     def _token_losses(self, batch: Sequence[Sentence]) -> Iterator[Tensor]:
         """[token] for one piece of the batch after another, all against the same negatives."""
         negatives = self.vectors.of(self.draw_negatives())
-        pieces = -(-len(batch) // self._piece_size(len(batch[0])))
+        # Each of about n³/2 pairs leaves a state behind, beside the tables and their gradients.
+        length = len(batch[0])
+        pieces = math.ceil(len(batch) / self._fitting(length**3 // 2 + 12 * length**2))
         for vectors in self._embed(batch).tensor_split(pieces):
             scores = self.network(vectors, negatives)
             if self.loss == "softmax":
@@ -150,10 +157,9 @@ class DIORA(NeuralParser[Autoencoder]):
             else:
                 yield (self.margin - scores[:, :1] + scores[:, 1:]).relu().sum(-1) / scores.shape[1]
 
-    def _piece_size(self, length: int) -> int:
-        # Both passes have about n³/2 pairs, and their tables take as much room as 12 n² more.
-        numbers = (length**3 // 2 + 12 * length**2) * len(self.network.root)
-        return max(1, _PIECE_NUMBERS[self.device.type] // numbers)
+    def _fitting(self, states: int) -> int:
+        """How many sentences to take at once, if each needs the room of so many states."""
+        return max(1, _PIECE_NUMBERS[self.device.type] // (states * len(self.network.root)))
 
     def _embed(self, batch: Sequence[Sentence]) -> Tensor:
         """[sentence, position, dimension]"""

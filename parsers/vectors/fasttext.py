@@ -25,7 +25,7 @@ def read_binary(path: Path, words: Sequence[str]) -> Matrix:
             raise TreebenchError(
                 f"{path}: not a fastText model; give other tools' vectors in their text format"
             )
-        version, dimension, model, buckets, shortest, longest = _read(file, "<ii24x4i16x")
+        version, dimension, model, buckets, shortest, longest = _read(file, "<ii24x4i12x")
         if version not in (11, 12):
             raise TreebenchError(f"{path}: fastText format {version}; only 11 and 12 can be read")
         if version == 11 and model == _SUPERVISED:

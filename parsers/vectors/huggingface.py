@@ -1,5 +1,6 @@
 """A Hugging Face model as word vectors: the mean of its last layer over a lone word's pieces."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, partial
@@ -12,6 +13,8 @@ import torch
 from treebench.data.errors import TreebenchError
 from treebench.parsers.vectors.source import Matrix, Source, one_line, optional_module
 
+log = logging.getLogger(__name__)
+
 # Settings, vocabularies and weights. Neither code nor pickles.
 _PATTERNS = ["*.json", "*.txt", "*.model", "*.safetensors"]
 _MOST_PIECES = 64
@@ -20,8 +23,9 @@ _PIECES_AT_ONCE = 1024
 
 def download_model(name: str) -> Path:
     """The model's folder in Hugging Face's own cache, which is also used when offline."""
-    optional_module("transformers")
     hub = optional_module("huggingface_hub")
+    optional_module("huggingface_hub.utils").disable_progress_bars()
+    log.info("fetching %s, unless it is in Hugging Face's cache", name)
     try:
         return Path(hub.snapshot_download(name, allow_patterns=_PATTERNS, ignore_patterns=["*/*"]))
     except Exception as error:  # The classes vary with the version of its HTTP client.

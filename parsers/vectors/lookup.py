@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 FORMAT = 1
 """Of `vectors.json` and of the cache. Raise it also if a reader comes to give other vectors."""
 
+_RECORD = "vectors.json"
+
 
 class WordVectors:
     """A frozen vector for any word. A word that the source lacks gets zeros."""
@@ -105,21 +107,26 @@ class WordVectors:
     def save(self, folder: Path) -> None:
         """Record which vectors these are. The vectors themselves stay with their source."""
         location = self._location and str(self._location)
-        write_json(folder / "vectors.json", {"format": FORMAT, **self.identity(), "path": location})
+        write_json(folder / _RECORD, {"format": FORMAT, **self.identity(), "path": location})
+
+    def check(self, folder: Path) -> None:
+        """Refuse if the folder has a record of other vectors."""
+        path = folder / _RECORD
+        if path.exists() and read_json(path, FORMAT).get("digest") != self.digest:
+            raise TreebenchError(
+                f"{folder}: the vectors in {self.name} are not those that it was trained with"
+            )
 
     @classmethod
     def load(cls, folder: Path, name: str, device: torch.device) -> Self:
         """The vectors called `name`, provided that they are the ones recorded in the folder."""
-        saved = read_json(folder / "vectors.json", FORMAT)
+        saved = read_json(folder / _RECORD, FORMAT)
         # A relative path may have been meant from another working directory.
         was_at = saved.get("path")
         is_elsewhere = isinstance(was_at, str) and not local_path(name) and local_path(was_at)
         vectors = cls(name, device, location=was_at if is_elsewhere else None)
-        vectors.look_up([UNKNOWN])
-        if vectors.digest != saved.get("digest"):
-            raise TreebenchError(
-                f"{folder}: the vectors in {name} are not those that this model was trained with"
-            )
+        vectors.look_up([UNKNOWN])  # The cache spares it the digest of a large file.
+        vectors.check(folder)
         return vectors
 
     def _read(self, words: set[str]) -> None:

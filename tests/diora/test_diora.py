@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import random
 from collections import Counter
@@ -107,7 +108,7 @@ def test_bf16_stays_close_to_fp32(cell):
 
 
 def test_padding_leaves_few_shapes_and_wastes_little():
-    padded = {rows: padded_count(rows, torch.bfloat16) for rows in range(1, 4097)}
+    padded = {rows: padded_count(rows) for rows in range(1, 4097)}
     assert all(rows <= size <= max(rows + 15, rows * 17 / 16) for rows, size in padded.items())
     assert len(set(padded.values())) <= 80
 
@@ -208,8 +209,21 @@ def test_training_records_the_vectors_and_loading_insists_on_them(tmp_path, monk
     assert spans[0] != spans[1]
 
     path.write_text("".join(lines[1:]))
-    with pytest.raises(TreebenchError, match="not those that this model was trained with"):
+    with pytest.raises(TreebenchError, match="not those that it was trained with"):
         diora(*options).load(folder)
+
+
+def test_a_run_does_not_resume_with_other_vectors(tmp_path):
+    def train(vectors):
+        (tmp_path / "tiny.vec").write_text(vectors)
+        parser = diora(f"model.embeddings={tmp_path}/tiny.vec", "trainer.max_steps=1")
+        parser.runtime = dataclasses.replace(parser.runtime, folder=tmp_path)
+        parser.train(TRAIN, TRAIN)
+
+    train("a 1 2\nb 3 4\n")
+    train("a 1 2\nb 3 4\n")
+    with pytest.raises(TreebenchError, match="not those that it was trained with"):
+        train("a 1 2\nb 3 4.5\n")
 
 
 @needs_gpu
