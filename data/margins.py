@@ -81,7 +81,7 @@ class Margin:
     def _end_header(self) -> None:
         if self._header and not self.seen_tree and not self.quiet:
             number, text = self._header[0]
-            more = f" and {len(self._header) - 1} more lines" if self._header[1:] else ""
+            more = f" and {len(self._header) - 1} more" if self._header[1:] else ""
             log.info("%s: skipped as a header: %r%s", place(self.path, number), text[:40], more)
         self.seen_tree = True
 

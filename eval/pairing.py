@@ -105,8 +105,8 @@ def side_by_side(sources: Sequence[Source]) -> Iterator[Sequence[tuple[int, Tree
             longer, (line, tree) = next(x for x in zip(sources, row, strict=True) if x[1])
             size = done + 1 + sum(1 for _ in longer.trees)
             raise TreebenchError(
-                f"{ended.path} has {done:,} sentences and {longer.path} has {size:,}; the first "
-                f"left over is sentence {done + 1}, {place(longer.path, line)}: "
+                f"{ended.path} has {_some(done, 'sentence')} and {longer.path} has {size:,}; "
+                f"the first left over is sentence {done + 1}, {place(longer.path, line)}: "
                 f"{_excerpt(tree.words, 0)}"
             )
         yield row
@@ -121,13 +121,16 @@ def mismatch(
         list(islice(source.trees, SAMPLE_TREES))
     position = first_difference(ours[2], theirs[2]) or 0
     one, other = (
-        f"{place(source.path, line)} has {len(words):,} token{'s' * (len(words) != 1)}, "
-        f"{_excerpt(words, position)}"
+        f"{place(source.path, line)} has {_some(len(words), 'token')}, {_excerpt(words, position)}"
         for source, line, words in (ours, theirs)
     )
     return TreebenchError(
         f"sentence {number} differs at token {position + 1}: {one}, but {other}{hint}"
     )
+
+
+def _some(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _excerpt(words: Words, position: int) -> str:

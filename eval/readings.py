@@ -67,7 +67,8 @@ class Reading:
 
     def misfit(self, fits: Callable[[int, Tree], bool], size: int) -> int:
         """Among the first `size` trees, those that do not fit, less those that do."""
-        return sum(-1 if fits(*each) else 1 for each in enumerate(self.sample[:size]))
+        unreadable = self.has_failed and len(self.sample) < size
+        return unreadable + sum(-1 if fits(*each) else 1 for each in enumerate(self.sample[:size]))
 
     def has_tags(self) -> bool:
         """Whether most words have a bracket to themselves, which is then their tag."""
@@ -84,9 +85,6 @@ class Reading:
         # Without labels, only its presence on every tree tells a wrapper from a repeated root.
         longer = [tree for tree in self.sample if len(tree) > 1]
         is_wrapped = labels or (bool(longer) and all(map(Tree.has_unary_root, longer)))
-        if not (labels and has_tags):
-            form = "with" if labels else "without", "with" if has_tags else "without"
-            log.info("reading a prediction %s labels and %s tags", *form)
         for line, tree in trees:
             if is_wrapped:
                 tree = tree.unwrapped()
@@ -141,6 +139,9 @@ class PredictionFile:
         return min(self.readings, key=lambda reading: reading.misfit(fits, size))
 
     def source(self, reading: Reading) -> Source:
+        form = ["with" if has else "without" for has in (reading.syntax.labels, reading.has_tags())]
+        if "without" in form and reading.sample:
+            log.info("%s: read as trees %s labels and %s tags", self.path, *form)
         trees = scan(chain(self._head, self._rest), self.path, reading.syntax)
         return Source(self.path, reading.tidy(trees))
 
@@ -152,8 +153,12 @@ def _looks_unlabelled(labelled: Reading, unlabelled: Reading) -> bool:
         for tree in labelled.sample
     ):
         return True
-    return labelled.has_failed and any(
-        outer[0] == inner[0]
-        for tree in unlabelled.sample
-        for outer, inner in pairwise(tree.unwrapped().brackets[1:])
-    )
+    return labelled.has_failed and any(map(_lacks_a_label, unlabelled.sample))
+
+
+def _lacks_a_label(tree: Tree) -> bool:
+    """Whether a bracket opens with another, where a labelled tree's outer bracket would not."""
+    below = tree.unwrapped().brackets[1:]
+    if below and below[0][0] == 0 and all(end < len(tree) for _, end, _ in below):
+        return True
+    return any(outer[0] == inner[0] for outer, inner in pairwise(below))

@@ -84,7 +84,8 @@ def _interval(a: Floats, b: Floats, samples: int, generator: np.random.Generator
         ours, theirs = np.split(times.astype(np.float64) @ both, 2, axis=1)
         differences.append(_f1(ours) - _f1(theirs))
     tail = (100 - CONFIDENCE) / 2
-    return np.percentile(np.concatenate(differences), [tail, 100 - tail], axis=0)
+    # This method takes rank p × (samples + 1). The default's interval is too narrow.
+    return np.percentile(np.concatenate(differences), [tail, 100 - tail], axis=0, method="weibull")
 
 
 def _p_values(a: Floats, b: Floats, samples: int, generator: np.random.Generator) -> Floats:

@@ -2,6 +2,7 @@
 
 import argparse
 import hashlib
+import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args
@@ -12,6 +13,8 @@ from treebench.data.tree import Tree
 from treebench.data.treebank import ProtocolName
 from treebench.eval import pairing
 from treebench.eval.scores import signature
+
+log = logging.getLogger(__name__)
 
 LENGTH_TITLES = {"len10": "length ≤ 10", "all": "all lengths"}
 
@@ -98,6 +101,10 @@ class Inputs:
         marks = given.punctuation_tags or facts["punctuation_tags"]
         if given.postprocess and marks is None:
             marks, self._gold = pairing.usual_punctuation(self._gold)
+        if given.postprocess and all(set(marks).isdisjoint(tree.tags) for tree in self._sample):
+            log.warning(
+                "%s: its first trees have no punctuation tag (%s)", path, " ".join(sorted(marks))
+            )
         self._systems = []
         for path in predictions:
             # A run has post-processed its trees already, in its model's own way.
