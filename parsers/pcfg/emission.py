@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
+from treebench.parsers.neural.products import product, product_type
+
 
 def word_log_probabilities(hidden: Tensor, output: nn.Linear, words: Tensor) -> Tensor:
     """log softmax(output(hidden)) of these words alone, as [grammar, word, preterminal].
@@ -13,11 +15,9 @@ def word_log_probabilities(hidden: Tensor, output: nn.Linear, words: Tensor) -> 
     `hidden` is [grammar, preterminal, feature] and `words` is [grammar, word]. Under autocast
     the products are in low precision, and the result is not.
     """
-    device = hidden.device.type
-    low = torch.is_autocast_enabled(device)
-    dtype = torch.get_autocast_dtype(device) if low else output.weight.dtype
-    with torch.autocast(device, enabled=False):
-        result: Tensor = _Emission.apply(hidden.to(dtype), output.weight, output.bias, words)
+    hidden = hidden.to(product_type(output.weight))
+    with torch.autocast(hidden.device.type, enabled=False):
+        result: Tensor = _Emission.apply(hidden, output.weight, output.bias, words)
         return result
 
 
@@ -32,7 +32,8 @@ class _Emission(torch.autograd.Function):
         context: Any, hidden: Tensor, weight: Tensor, bias: Tensor, words: Tensor
     ) -> Tensor:
         low_weight = weight.to(hidden.dtype)
-        logits = _linear(hidden, low_weight, bias.to(hidden.dtype))
+        logits = product(hidden.flatten(0, 1), low_weight, bias.to(hidden.dtype))
+        logits = logits.view(*hidden.shape[:2], -1)
         softmax = logits.softmax(2)
         # The likeliest word gives away the normaliser, without a second pass of exponentials.
         normaliser = logits.amax(2).to(weight.dtype) - softmax.amax(2).to(weight.dtype).log()
@@ -46,17 +47,12 @@ class _Emission(torch.autograd.Function):
         hidden, weight, softmax, words = context.saved_tensors
         low, full = hidden.dtype, counts.dtype
         totals = -counts.sum(1)[:, :, None]  # [grammar, preterminal, 1]
-        d_hidden = totals * (softmax @ weight) + counts.mT @ weight[words].to(full)
-        softmax, words = softmax.flatten(0, 1), words.flatten()
-        d_weight = (softmax.T @ (totals * hidden).flatten(0, 1).to(low)).to(full)
+        softmax = softmax.flatten(0, 1)
+        d_hidden = counts.mT @ weight[words].to(full)
+        d_hidden += totals * product(softmax, weight.T).view_as(hidden)
+        words = words.flatten()
+        d_weight = product(softmax.T, (totals * hidden).flatten(0, 1).to(low).T).to(full)
         d_weight.index_add_(0, words, (counts @ hidden.to(full)).flatten(0, 1))
         d_bias = (totals.flatten().to(low) @ softmax).to(full)
         d_bias.index_add_(0, words, counts.sum(2).flatten())
         return d_hidden, d_weight, d_bias, None
-
-
-def _linear(hidden: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    # For a result this wide, oneDNN takes 0.6 of the time of the default BLAS on an AMD CPU.
-    if hidden.is_cpu and hidden.dtype == torch.float32 and torch.backends.mkldnn.is_available():
-        return nn.functional.linear(hidden.to_mkldnn(), weight, bias).to_dense()
-    return nn.functional.linear(hidden, weight, bias)

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from treebench.parsers.neural.products import linear
 from treebench.parsers.pcfg.emission import word_log_probabilities
-from treebench.parsers.pcfg.encoder import Encoder
 from treebench.parsers.pcfg.inside import Grammar
 
 
@@ -17,6 +17,25 @@ class Residual(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         change: Tensor = self.second(self.first(x).relu()).relu()
         return x + change
+
+
+class Encoder(nn.Module):
+    """q(z | sentence), a diagonal Gaussian."""
+
+    def __init__(self, vocabulary: int, embedding: int, hidden: int, latent: int) -> None:
+        super().__init__()
+        self.latent = latent
+        self.embedding = nn.Embedding(vocabulary, embedding)
+        self.lstm = nn.LSTM(embedding, hidden, bidirectional=True)
+        self.output = nn.Linear(2 * hidden, 2 * latent)
+
+    def forward(self, words: Tensor) -> tuple[Tensor, Tensor]:
+        """From [sentence, position] to the mean and the log variance, each [sentence, latent]."""
+        # On a CPU, torch's LSTM is slower in bfloat16 than in float32.
+        with torch.autocast(words.device.type, enabled=False):
+            states, _ = self.lstm(self.embedding(words.T))
+            mean, log_variance = self.output(states.amax(0)).chunk(2, 1)
+        return mean, log_variance
 
 
 class GrammarNetwork(nn.Module):
@@ -71,10 +90,10 @@ class GrammarNetwork(nn.Module):
     def _rules(self, z: Tensor) -> Tensor:
         # The layer is linear, so each symbol and each z go through it once, not each pair.
         inputs = torch.block_diag(self.nonterminals, z)
-        scores = nn.functional.linear(inputs, self.rule_output.weight).to(z.dtype)
+        scores = linear(inputs, self.rule_output.weight).to(z.dtype)
         by_parent, by_z = scores.split([len(self.nonterminals), len(z)])
-        scores = by_parent + (by_z + self.rule_output.bias)[:, None]
-        return scores.softmax(2).unflatten(2, (self.symbols, self.symbols))
+        logits: Tensor = by_parent + (by_z + self.rule_output.bias)[:, None]
+        return logits.softmax(2).view(len(z), -1, self.symbols, self.symbols)
 
 
 def _joined(symbols: Tensor, z: Tensor) -> Tensor:

@@ -15,9 +15,8 @@ from treebench.parsers.neural.batches import of_one_length
 from treebench.parsers.neural.chart import best_trees
 from treebench.parsers.neural.model import Loss, Optimiser, Position
 from treebench.parsers.neural.parser import NeuralParser, language_model_figures
-from treebench.parsers.pcfg.encoder import Encoder
 from treebench.parsers.pcfg.inside import Grammar, log_probability, marginals
-from treebench.parsers.pcfg.network import GrammarNetwork
+from treebench.parsers.pcfg.network import Encoder, GrammarNetwork
 from treebench.parsers.pcfg.viterbi import Node, best_derivations
 
 log = logging.getLogger(__name__)
