@@ -274,10 +274,12 @@ def _group(runs: list[Run], found: RunsFolder) -> list[System]:
 
 
 def _tuned_keys(run: Run, found: RunsFolder) -> frozenset[str]:
-    """Which options the run's `best.yaml` sets. Runs may have been moved since, along with it."""
+    """The options that are as `best.yaml` has them. It may have moved since, with the runs."""
+    matches: list[frozenset[str]] = [frozenset()]
     if named := run.config.get("tuned"):
         for path in Path(str(named)), *(folder / "best.yaml" for folder in found.tunings):
             with suppress(TreebenchError):
                 if (best := _read_yaml(path.expanduser())).get("name") == run.model:
-                    return frozenset(key for key in best if key.startswith("model."))
-    return frozenset()
+                    same = (key for key, value in run.recipe.items() if best.get(key, ...) == value)
+                    matches.append(frozenset(same))
+    return max(matches, key=len)

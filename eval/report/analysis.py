@@ -1,11 +1,13 @@
 """What the trees of one setting show beyond their scores."""
 
+import gc
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import product
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,15 +36,16 @@ class Findings:
     """About one row of a table. Lists have an item for each of its runs."""
 
     row: Row
-    details: Details
     runs: list[Run] = field(default_factory=list)
     by_length: list[dict[Band, float]] = field(default_factory=list)
     spans: list[NDArray[np.int64]] = field(default_factory=list)
     """A number for each distinct span that counts, over all sentences."""
     packed: list[str] = field(default_factory=list)
     sides: Counter[str] = field(default_factory=Counter)
+    details: dict[str, Any] = field(default_factory=dict)
+    """The summary of `Details`, over all the runs together."""
 
-    def add(self, run: Run, part: str, gold: Sequence[Tree]) -> None:
+    def add(self, run: Run, part: str, gold: Sequence[Tree], details: Details) -> None:
         path = run.folder / FILES[part]
         trees = _read(path)
         if [tree.words for tree in trees] != [tree.words for tree in gold]:
@@ -56,7 +59,7 @@ class Findings:
         if abs(_micro(counts) - run.scores.get((part, "all", "micro"), -1)) > 1e-6:
             raise TreebenchError(f"{path}: it does not give the score in metrics.json")
         for pair in zip(gold, trees, strict=True):
-            self.details.add(*pair)
+            details.add(*pair)
         self.runs.append(run)
         self.by_length.append(f1_by_length(counts))
         self.spans.append(numbered_spans(trees))
@@ -82,6 +85,17 @@ class View:
         return ", ".join([*parts, self.column.heading, *["post-processed"] * (self.part != "raw")])
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Trees are millions of tuples without a cycle, which Python would search again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_without_collection()
 def analyse(table: Table, column: Column, found: RunsFolder) -> list[View]:
     """Damaged files are recorded in `found`, and cost only their own run."""
     systems = {row: row.systems[column] for row in table.rows if column in row.systems}
@@ -93,11 +107,12 @@ def analyse(table: Table, column: Column, found: RunsFolder) -> list[View]:
     for part, name in FILES.items():
         findings = []
         for row, system in systems.items():
-            each = Findings(row, Details(system.first.protocol))
+            each, details = Findings(row), Details(system.first.protocol)
             for run in system.runs:
                 if (part, "all", "micro") in run.scores:
                     with found.reading(run.folder / name):
-                        each.add(run, part, gold)
+                        each.add(run, part, gold, details)
+            each.details = details.summary()
             findings += [each] if each.runs else []
         if findings:
             views.append(View(table, column, part, packed_gold, gold_sides, findings))
@@ -130,12 +145,12 @@ def sides(trees: Sequence[Tree]) -> Counter[str]:
 
 def numbered_spans(trees: Sequence[Tree]) -> NDArray[np.int64]:
     size = max(map(len, trees)) + 1
-    numbers = [
+    numbers = {
         (number * size + start) * size + end
         for number, tree in enumerate(trees)
         for start, end in inner(tree.spans(), len(tree))
-    ]
-    return np.unique(np.array(numbers, dtype=np.int64))
+    }
+    return np.sort(np.fromiter(numbers, np.int64))
 
 
 def agreement(systems: Sequence[Sequence[NDArray[np.int64]]]) -> list[list[float | None]]:
@@ -143,6 +158,7 @@ def agreement(systems: Sequence[Sequence[NDArray[np.int64]]]) -> list[list[float
     runs = [(system, spans) for system, of_system in enumerate(systems) for spans in of_system]
     universe = np.unique(np.concatenate([spans for _, spans in runs]))
     places = [np.searchsorted(universe, spans) for _, spans in runs]
+    table: list[list[float | None]] = [[None] * len(systems) for _ in systems]
     scores = defaultdict(list)
     for one, (system, spans) in enumerate(runs):
         is_present = np.zeros(len(universe), dtype=bool)
@@ -151,10 +167,8 @@ def agreement(systems: Sequence[Sequence[NDArray[np.int64]]]) -> list[list[float
             size = len(spans) + len(theirs)
             f1 = 200 * int(is_present[places[other]].sum()) / size if size else 100.0
             scores[system, rival].append(f1)
-    table: list[list[float | None]] = [[None] * len(systems) for _ in systems]
-    for system, rival in product(range(len(systems)), repeat=2):
-        if pairs := scores[max(system, rival), min(system, rival)]:
-            table[system][rival] = fmean(pairs)
+    for (system, rival), pairs in scores.items():
+        table[system][rival] = table[rival][system] = fmean(pairs)
     return table
 
 

@@ -1,4 +1,4 @@
-"""Trees as `report.js` reads them: about a fortieth of the size of their files."""
+"""Trees as `report.js` reads them: shapes apart from words, and compressed."""
 
 import base64
 import gzip

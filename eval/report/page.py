@@ -18,7 +18,7 @@ from treebench.eval.tables import cells
 from treebench.eval.tables.layout import Column, Row, Table
 
 MOST_LABELS = 12
-WIDEST = 10
+WIDEST = 8
 
 Track = Callable[[Sequence[Any], str], Iterable[Any]]
 
@@ -89,7 +89,7 @@ def _index(number: int, view: View, golds: list[str]) -> dict[str, Any]:
 
 def _recalls(view: View) -> tuple[Recalls, Recalls]:
     """For the commonest labels, and for the smallest widths."""
-    summaries = {each.row: each.details.summary() for each in view.findings}
+    summaries = {each.row: each.details for each in view.findings}
     first = view.findings[0]
     labels = list(summaries[first.row]["labels"])[:MOST_LABELS]
     widths = [width for width in summaries[first.row]["widths"] if width <= WIDEST]

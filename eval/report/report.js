@@ -138,10 +138,10 @@ function list() {
   const query = fold(byId("search").value).trim();
   // Japanese is typed without spaces between its words.
   const isUnspaced = /[^\x00-\u0e00]/.test(query);
-  const matches = ({ text }) => (isUnspaced ? text.replaceAll(" ", "") : text).includes(query);
+  const squeeze = (text) => (isUnspaced ? text.replaceAll(" ", "") : text);
   const { by, sign } = state;
   state.listed = state.sentences
-    .filter((each) => each.text.includes(query) || matches(each))
+    .filter((each) => squeeze(each.text).includes(squeeze(query)))
     // Among equals the longest come first: the shortest score 0 or 100 too easily.
     .sort((a, b) => sign * (a[by] - b[by]) || b.length - a.length);
   for (const button of document.querySelectorAll("[data-sort]")) {

@@ -10,12 +10,11 @@ from typing import Literal, NamedTuple
 from treebench.data.errors import TreebenchError
 from treebench.data.files import read_lines
 from treebench.eval.paper import paper_cells
-from treebench.eval.runs import PARTS, Attempt, RunsFolder, System
+from treebench.eval.runs import PARTS, Attempt, Run, RunsFolder, System
 from treebench.eval.scores import METRICS
 from treebench.eval.tables.layout import (
     BASELINES,
     PAPER_MODELS,
-    PAPER_TABLES,
     Column,
     Row,
     Table,
@@ -26,6 +25,14 @@ MISSING = "–"
 CUT = "†"
 UNFINISHED = "‡"
 NOT_IN_PAPER = "§"
+
+_KEYAKI_TESTS = {
+    "len10_nopunct": "38ef9234e206",
+    "len40_nopunct": "51bfb0827b62",
+    "len40_punct": "f0a4ad532358",
+}
+"""How the digests of the paper's own test files begin."""
+_SECTION_23_SENTENCES = 2416
 
 
 @dataclass(frozen=True)
@@ -111,6 +118,12 @@ def legend(table: Table) -> str:
         parts.append(f"{UNFINISHED} Unfinished runs are not counted.")
     if any(row.model not in PAPER_MODELS for row in table.rows):
         parts.append(f"{NOT_IN_PAPER} Not in the paper.")
+    others = sorted({each.first.setting for each in systems if _has_other_test(each.first)})
+    if table.in_paper and others:
+        parts.append(
+            f"The test set of {', '.join(others)} is not the paper's, "
+            "so those scores cannot be compared with it."
+        )
     return " ".join(parts)
 
 
@@ -122,14 +135,6 @@ def notes(table: Table, found: RunsFolder) -> Iterator[str]:
             facts += [_fate(attempt, found) for attempt in row.unfinished.get(column, [])]
             if facts:
                 yield f"{row.label}, {column.heading}: {'; '.join(facts)}."
-    sizes = {each.first.test_sentences for row in table.rows for each in row.systems.values()}
-    for size in sorted(sizes) if table.in_paper else []:
-        # Not an exact test, as a setting without punctuation may lose a few sentences.
-        if abs(size / (expected := PAPER_TABLES[table.dataset][1]) - 1) > 0.01:
-            yield (
-                f"A test set here has {size:,} sentences and the paper's has {expected:,}, "
-                "so those scores cannot be compared with the paper's."
-            )
     yield from (f"Signature: {column.signature}" for column in table.columns if column.signature)
 
 
@@ -168,6 +173,13 @@ def _seeds(row: Row, column: Column) -> str:
     runs = row.systems[column].runs if column in row.systems else []
     marks = CUT * any(run.cut_by for run in runs) + UNFINISHED * (column in row.unfinished)
     return f"{len(runs)}{marks}" if runs or marks else ""
+
+
+def _has_other_test(run: Run) -> bool:
+    if run.dataset == "ktb":
+        return f"|test:{_KEYAKI_TESTS.get(run.setting, '')}" not in run.signature
+    # No digest of the licensed files is known, and removing punctuation may cost a sentence or two.
+    return abs(run.test_sentences / _SECTION_23_SENTENCES - 1) > 0.01
 
 
 def _is_altered(system: System) -> bool:

@@ -24,11 +24,10 @@ NAMES = {
 BASELINES = ("lbranch", "rbranch", "ubound")
 PAPER_MODELS = ("prpn", "urnng", "diora", "ccl", "ccm", *BASELINES)
 PAPER_SETTINGS = ("len10_nopunct", "len40_nopunct", "len40_punct")
-PAPER_TABLES = {"ptb": ("Table 1", 2416), "ktb": ("Table 2", 3696)}
-"""By dataset: the paper's table, and the number of sentences in its test set."""
+PAPER_TABLES = {"ptb": "Table 1", "ktb": "Table 2"}
 
-# These say where a run went and how fast, not what it was.
-_CIRCUMSTANCES = ("seed", "device", "threads", "runs", "out", "trainer.checkpoint_minutes")
+# These differ freely between the runs of one system.
+_CIRCUMSTANCES = ("seed", "device", "threads", "runs", "out", "tuned", "trainer.checkpoint_minutes")
 
 
 class Column(NamedTuple):
@@ -70,7 +69,7 @@ class Table:
 
     @property
     def title(self) -> str:
-        paper = f" (the paper's {PAPER_TABLES[self.dataset][0]})" if self.in_paper else ""
+        paper = f" (the paper's {PAPER_TABLES[self.dataset]})" if self.in_paper else ""
         return f"{self.dataset}{' (synthetic)' * self.synthetic}, {self.protocol} protocol{paper}"
 
     def row(self, model: str, options: tuple[str, ...] | None = None) -> Row:
@@ -147,7 +146,8 @@ def _describe(systems: Sequence[System]) -> dict[System, tuple[str, ...]]:
             alike[system.first.model, options].append(system)
         for rivals in alike.values():
             for system in rivals if len(rivals) > 1 else []:
-                described[system] += tell_apart(system, rivals)
+                more = tell_apart(system, rivals)
+                described[system] = tuple(dict.fromkeys(described[system] + more))
     return described
 
 

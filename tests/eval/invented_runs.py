@@ -48,7 +48,6 @@ def invent(folder, model="prpn", f1=30.0, *, post=None, seed=1, options=None, **
         "uses_seed": True,
         "synthetic": False,
     }
-    metrics["timing"]["parse_sentences"] = 3696
     for key, value in changes.items():
         is_part = isinstance(value, dict) and key != "test"
         metrics[key] = metrics[key] | value if is_part else value

@@ -82,17 +82,19 @@ def test_tsv_starts_with_the_papers_columns(tmp_path, tables):
 
 
 def test_the_paper_is_shown_only_where_it_is_comparable(tmp_path, tables):
-    invent(tmp_path / "a", "ccm", 25.0)
-    invent(tmp_path / "words", "ccm", 5.0, options={"model.input": "words"})
+    keyaki = "38ef9234e206"
+    invent(tmp_path / "a", "ccm", 25.0, test_digest=keyaki)
+    invent(tmp_path / "words", "ccm", 5.0, options={"model.input": "words"}, test_digest=keyaki)
     assert "24.69" not in tables()
     text = tables("--paper")
     assert "24.69" in text
     assert rows(text)["*minus the paper's*"][1] == "+0.31"
     assert text.count("minus the paper's") == 2  # Once for each test length: not for the ablation.
     assert "cannot be compared" not in text
-    invent(tmp_path / "a", "ccm", timing={"parse_sentences": 200})
-    assert "cannot be compared" in tables()
     shutil.rmtree(tmp_path / "words")
+    for dataset, size, warns in ("ktb", 3696, True), ("ptb", 200, True), ("ptb", 2416, False):
+        invent(tmp_path / "a", "ccm", dataset=dataset, timing={"parse_sentences": size})
+        assert ("cannot be compared" in tables()) == warns
     for change in {"protocol": "corrected"}, {"dataset": "craft"}:
         invent(tmp_path / "a", "ccm", 25.0, **change)
         assert list(rows(tables("--paper"))) == ["CCM"]
@@ -162,13 +164,16 @@ def test_a_cut_budget_is_stated(tmp_path, tables):
 
 
 def test_tuned_runs_share_a_row_even_after_a_move(tmp_path, tables):
-    write_yaml(tmp_path / "tuning/best.yaml", {"name": "prpn", "model": {"lr": 0.1}})
-    (tmp_path / "tuning/trials.jsonl").touch()
+    for lr in 0.1, 0.2:
+        write_yaml(tmp_path / f"tuning{lr}/best.yaml", {"name": "prpn", "model": {"lr": lr}})
+        (tmp_path / f"tuning{lr}/trials.jsonl").touch()
     tuned = {"tuned": "/gone/best.yaml", "model.lr": 0.1}
     invent(tmp_path / "a", options=tuned)
     invent(tmp_path / "b", options=tuned | {"model.lr": 0.2}, setting="len40_nopunct")
     invent(tmp_path / "c", options=tuned | {"model.decoder": "left"})
+    invent(tmp_path / "d", options=tuned | {"model.lr": 7}, setting="len40_punct")
     text = tables()
+    assert rows(text)["PRPN (tuned, lr=7)"][::4] == ["", "", "1"]
     assert rows(text)["PRPN (tuned)"][::4] == ["1", "1", ""]
     assert rows(text)["PRPN (tuned, decoder=left)"][::4] == ["1", "", ""]
     assert "tuned to lr=0.2" in text
