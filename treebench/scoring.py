@@ -18,6 +18,9 @@ log = logging.getLogger(__name__)
 
 LENGTH_TITLES = {"len10": "length ≤ 10", "all": "all lengths"}
 
+_RUN_RECORDS = ("metrics.json", "data.json")
+_NO_RUN = {"protocol": "acl2020", "setting": "unknown", "punctuation_tags": None}
+
 
 def add_encoding(options: argparse.ArgumentParser) -> None:
     options.add_argument("--encoding", default="utf-8", help="of the tree files (default: utf-8)")
@@ -62,25 +65,20 @@ def check_one_stdin(paths: Sequence[Path]) -> None:
 
 def _is_of_a_run(path: Path) -> bool:
     return path.name in ("test.gold", "test.pred", "test.postprocessed") and all(
-        path.with_name(name).exists() for name in ("metrics.json", "data.json")
+        path.with_name(name).exists() for name in _RUN_RECORDS
     )
 
 
 def _run_facts(gold: Path) -> dict[str, Any]:
     """The protocol, setting and punctuation tags of the run in which a gold file lies."""
     if not _is_of_a_run(gold):
-        return {"protocol": "acl2020", "setting": "unknown", "punctuation_tags": None}
+        return _NO_RUN
     from treebench.run_folder import FORMAT
 
-    facts = {}
-    for name, key, is_valid in (
-        ("metrics.json", "protocol", lambda value: value in get_args(ProtocolName)),
-        ("metrics.json", "setting", lambda value: isinstance(value, str)),
-        ("data.json", "punctuation_tags", lambda value: isinstance(value, list)),
-    ):
-        facts[key] = read_json(gold.with_name(name), FORMAT).get(key)
-        if not is_valid(facts[key]):
-            raise TreebenchError(f"{gold.with_name(name)}: {key} is missing or damaged")
+    metrics, data = (read_json(gold.with_name(name), FORMAT) for name in _RUN_RECORDS)
+    facts = {**_NO_RUN, "protocol": None, **data, **metrics}
+    if facts.get("protocol") not in get_args(ProtocolName):
+        raise TreebenchError(f"{gold.with_name('metrics.json')}: it names no known protocol")
     return facts
 
 
