@@ -161,8 +161,8 @@ def _restrict(
         marks = usual_tags(tags) if treebank.punctuation_tags is None else cleaner.marks
         if short != usable:
             warning = (
-                f"these files are used as they stand, but have sentences too long for {setting.name}, "
-                "which names the run; pass the setting that they were prepared in"
+                "these files are used as they stand, but have sentences too long for "
+                f"{setting.name}, which names the run; pass the setting that they were prepared in"
             )
     wordless = sum(len(cleaned[split]) - len(usable[split]) for split in SPLITS)
     too_long = sum(len(usable[split]) - len(lines[split]) for split in SPLITS)

@@ -1,1 +1,40 @@
-"""Unsupervised constituency parsers, prepared, trained and scored one way."""
+"""Unsupervised constituency parsers, prepared, trained and scored one way.
+
+The names in `__all__` are the public API. Everything in the submodules may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from treebench.api import Dataset, Run, load_dataset, load_run, score, train
+    from treebench.data.errors import TreebenchError
+    from treebench.data.tree import Sentence, Tree
+    from treebench.parsers.base import Parser
+
+__all__ = [
+    "Dataset",
+    "Parser",
+    "Run",
+    "Sentence",
+    "Tree",
+    "TreebenchError",
+    "load_dataset",
+    "load_run",
+    "score",
+    "train",
+]
+
+_HOMES = {
+    "Parser": "parsers.base",
+    "Sentence": "data.tree",
+    "Tree": "data.tree",
+    "TreebenchError": "data.errors",
+}
+
+
+def __getattr__(name: str) -> object:
+    """Import on first use, so that the command line does not wait for nltk."""
+    if name not in __all__:
+        raise AttributeError(f"module 'treebench' has no attribute {name!r}")
+    return getattr(import_module(f"treebench.{_HOMES.get(name, 'api')}"), name)

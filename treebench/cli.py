@@ -1,6 +1,7 @@
 """The `treebench` command. A subcommand is imported only when it is called, to start quickly."""
 
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -36,6 +37,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("treebench", version("treebench"))
         return 0
     show_log()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Trees are UTF-8 whatever the locale.
     # A user's own parser may lie in the working directory. Last, so that it shadows nothing.
     sys.path.append("")
     try:

@@ -43,7 +43,7 @@ def run(config: RunConfig) -> dict[str, Any]:
 
 
 def run_trial(config: RunConfig) -> float:
-    """Train for tuning, and return the dev perplexity. The test set is neither parsed nor scored."""
+    """Train for tuning, and return the dev perplexity. The test set is not parsed or scored."""
     folder = config.folder
     parser = _build_parser(config)
     if not parser.is_language_model():

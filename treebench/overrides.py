@@ -16,7 +16,9 @@ CONF = (Path(__file__).parent / "conf").resolve()
 HYDRA_VERSION = "1.3"
 
 # Hydra's grammar refuses most paths that are not plain ASCII, and splits them at commas.
-_TEXT_KEYS = re.compile(r"\+*(out|runs|tuned|dataset\.(root|text|name)|hydra\.sweep\.dir)")
+_TEXT_KEYS = re.compile(
+    r"\+*(out|runs|tuned|dataset\.(root|text|name)|hydra\.(sweep\.dir|sweeper\.space))"
+)
 _GROUPS = ("data", "dataset", "model", "setting")
 
 

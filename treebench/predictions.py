@@ -12,13 +12,11 @@ from treebench.parsers.base import Parser
 def predict(parser: Parser, sentences: Sequence[Sentence]) -> list[Tree]:
     """Parse, and refuse anything that would be scored wrongly."""
     name = f"{type(parser).__name__}.parse"
-    trees = list(parser.parse(sentences))
+    trees = [_as_tree(tree, name) for tree in parser.parse(sentences)]
     if len(trees) != len(sentences):
         raise TreebenchError(f"{name} gave {len(trees)} trees for {len(sentences)} sentences")
     for number, (tree, sentence) in enumerate(zip(trees, sentences, strict=True), 1):
-        if not isinstance(tree, Tree):
-            fault = "is not what Sentence.tree returns; Tree.from_nltk converts an nltk.Tree"
-        elif tuple(tree.words) != sentence.words:
+        if tuple(tree.words) != sentence.words:
             fault = "is over other words"
         elif not tree.is_nested():
             fault = "has brackets that cross, are empty or reach outside it"
@@ -26,6 +24,18 @@ def predict(parser: Parser, sentences: Sequence[Sentence]) -> list[Tree]:
             continue
         raise TreebenchError(f"{name}: the tree of sentence {number} {fault}")
     return trees
+
+
+def _as_tree(tree: object, name: str) -> Tree:
+    """A user's parser may return `nltk.Tree`s."""
+    if isinstance(tree, Tree):
+        return tree
+    from treebench.data.nltk_trees import from_nltk
+
+    try:
+        return from_nltk(tree).unwrapped()
+    except TreebenchError as error:
+        raise TreebenchError(f"{name}: {error}") from None
 
 
 def postprocess(

@@ -3,6 +3,6 @@ name: icepahc
 suffixes: [.psd]
 punctuation_tags: [",", ".", '"', "'", ":", ";"]
 drop_labels: [ID, CODE, META]
-null_words: '0|\*(.*\*)?(-\d+)?'
-word_pattern: '(.+?)-.+'
+null_words: '0|\*(.*\*)?(-\w+)*'  # 0, *, *T*-1, *con*-D
+word_pattern: '(.+?)-.+'  # leaves are word-lemma
 embeddings: random

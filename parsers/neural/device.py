@@ -37,7 +37,7 @@ def _keep_freed_memory() -> None:
 
 @contextmanager
 def computing(runtime: Runtime) -> Iterator[None]:
-    """Apply the run's seed and threads, leave the caller's as they were, and name lack of memory."""
+    """Apply the run's seed and threads, restore the caller's, and name any lack of memory."""
     _keep_freed_memory()
     threads = torch.get_num_threads()
     torch.set_num_threads(runtime.threads or threads)

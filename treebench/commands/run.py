@@ -18,15 +18,32 @@ from treebench.overrides import CONF, HYDRA_VERSION, explain, prepare_overrides
 from treebench.summary import summary
 
 
+class _Failure(BaseException):
+    """Carries an error past Hydra, which adds a line of its own to any `Exception`."""
+
+
 @hydra.main(config_path=str(CONF), config_name="config", version_base=HYDRA_VERSION)
 def _application(composed: DictConfig) -> None:
     state = HydraConfig.get()
-    for override in state.overrides.hydra if state.mode == RunMode.RUN else ():
-        # Hydra would ignore these, and train on the login node.
-        if override.startswith(("hydra/launcher", "hydra/sweeper")):
-            raise TreebenchError(f"{override} takes effect only with -m; add it")
-    config = resolve(composed)
-    print(summary(experiment.run(config), config.folder))
+    is_single = state.mode == RunMode.RUN
+    try:
+        for override in state.overrides.hydra if is_single else ():
+            # Hydra would ignore these, and train on the login node.
+            if override.startswith(("hydra/launcher", "hydra/sweeper")):
+                raise TreebenchError(f"{override} takes effect only with -m; add it")
+        config = resolve(composed)
+        print(summary(experiment.run(config), config.folder))
+    except Exception as error:
+        if is_single:
+            raise _Failure(error) from None
+        raise
+
+
+def _start() -> None:
+    try:
+        _application()
+    except _Failure as failure:
+        raise failure.args[0] from failure.args[0].__cause__
 
 
 def main(arguments: list[str]) -> int:
@@ -39,7 +56,7 @@ def main(arguments: list[str]) -> int:
     # Hydra then lets exceptions through, instead of printing them at length.
     os.environ["HYDRA_FULL_ERROR"] = "1"
     try:
-        _application()
+        _start()
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         raise explain(error, overrides) from None
     return 0

@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Installs the committed tree as users would, into new environments outside the checkout: from a
+# wheel built from the sdist, and from a git URL. Run it after `make test` has made .venv.
+set -euo pipefail
+
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+python=$checkout/.venv/bin/python
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+git clone --quiet "$checkout" clone
+"$python" -m build --outdir dist clone >build.log 2>&1 || { cat build.log; exit 1; }
+rm -rf clone
+site='import sysconfig; print(sysconfig.get_path("purelib"))'
+
+for source in dist/*.whl "git+file://$checkout"; do
+    rm -rf env runs
+    "$python" -m venv --without-pip env
+    "$python" -m pip --python env/bin/python install --quiet --no-deps "$source"
+    # The dependencies are borrowed, to spare installing torch twice more. Python does not follow
+    # the .pth files of a borrowed folder, so the editable install does not come with them.
+    "$python" -c "$site" >"$(env/bin/python -c "$site")/dependencies.pth"
+    TREEBENCH_CACHE=$scratch/cache env/bin/treebench run
+    TREEBENCH_CACHE=$scratch/cache env/bin/treebench run -m model=lbranch,rbranch
+    env/bin/treebench report runs
+    env/bin/python - <<'PYTHON'
+import importlib.util
+import sys
+
+import treebench
+
+assert treebench.__file__.startswith(sys.prefix), treebench.__file__
+for name in ("conf", "data", "eval", "parsers", "sweeps"):
+    assert importlib.util.find_spec(name) is None, f"{name} is importable"
+PYTHON
+    echo "installed and ran from $source"
+done

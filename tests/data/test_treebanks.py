@@ -1,0 +1,150 @@
+"""The treebanks that are known by name: preparing, finding and downloading them."""
+
+import csv
+import hashlib
+import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from tests.support import DATA, cli, load_corpus, needs_data, write_ptb_layout
+from treebench.config import compose
+from treebench.data.brackets import parse_tree
+from treebench.data.cleaning import Cleaner
+from treebench.data.download import locate
+from treebench.data.errors import TreebenchError
+from treebench.data.sources import find_files
+from treebench.data.vocabulary import normalise
+
+with Path(__file__).with_name("prepared.tsv").open() as file:
+    DIGESTS = list(csv.DictReader(file, delimiter="\t"))
+
+
+@needs_data
+@pytest.mark.parametrize("row", DIGESTS, ids=lambda row: "-".join(list(row.values())[:4]))
+def test_prepared_files_have_the_reference_digests(row):
+    corpus = load_corpus(*(f"{key}={row[key]}" for key in ("dataset", "setting", "protocol")))
+    content = (corpus.folder / row["split"]).read_bytes()
+    assert content.count(b"\n") == int(row["trees"])
+    assert hashlib.sha256(content).hexdigest() == row["sha256"]
+
+
+@pytest.mark.parametrize(
+    ("protocol", "he", "number"), [("acl2020", "NP", "NP"), ("corrected", "PRP", "CD")]
+)
+def test_cleaning(protocol, he, number):
+    raw = "( (S (LST (LS 1)) (NP-SBJ=2 (PRP He)) (VP (V paid) (NP (CD 1,000) (-NONE- *))) (. .)) )"
+    cleaned = Cleaner(compose(["dataset=ptb"]).treebank, protocol).clean(parse_tree(raw))
+    words = f"({he} he) (VP (V paid) ({number} [num]))"
+    assert list(map(str, cleaned)) == [f"(S {words} (. .))", f"(S {words})"]
+
+
+def test_numbers():
+    assert {normalise(word, True) for word in ("7", "1,234,567", "-.5", "1E3", "４２")} == {"[num]"}
+    assert [normalise(word, True) for word in ("1,23", "NaN", "3rd")] == ["1,23", "nan", "3rd"]
+    assert normalise("Infinity", False) == "[num]"
+
+
+def test_prepare_writes_three_files_that_can_be_used_as_they_stand(tmp_path):
+    out = tmp_path / "données, 日本語 (1)"
+    assert cli("prepare", "setting=len12_punct", f"out={out}").returncode == 0
+    assert sorted(path.name for path in out.iterdir()) == ["dev", "test", "train"]
+    demo = load_corpus("dataset=demo", "setting=len12_punct")
+    again = load_corpus("dataset=prepared", f"dataset.root={out}", "setting=len12_punct")
+    assert (again.digest, again.train) == (demo.digest, demo.train)
+    assert max(map(len, demo.train + demo.dev)) == 12 < max(map(len, demo.test))
+
+
+@needs_data
+def test_craft_is_split_by_article():
+    treebank = compose(["dataset=craft"]).treebank
+    files = find_files(treebank, locate(treebank))
+    with (DATA / "craft/articles.tsv").open() as file:
+        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["included"] == "yes"]
+    found = {path.stem: split for split, paths in files.items() for path in paths}
+    assert found == {row["pmid"]: row["official_split"] for row in rows}
+    tags = {tag for each in load_corpus("dataset=craft").test for tag in each.tags}
+    assert "NN" in tags and not tags & {"HYPH", ",", "-NONE-"}
+
+
+@needs_data
+@pytest.mark.parametrize("upper", [False, True])
+def test_ptb_is_found_from_any_level(upper, tmp_path):
+    levels = ["treebank_3", "parsed", "mrg", "wsj"]
+    wsj = tmp_path.joinpath(*(name.upper() if upper else name for name in levels))
+    write_ptb_layout(wsj, upper)
+    (wsj / "MERGE.LOG").write_text("not a section")
+    (wsj / "23" / "._wsj_0024.mrg").write_bytes(b"\0\5\26\7")
+    first = min((wsj / "23").glob("[wW]*"))
+    first.write_text("*x*x*x*x*x*\n*x*  Copyright (C) 1995  *x*\n*x*x*x*x*x*\n" + first.read_text())
+    corpora = [
+        load_corpus("dataset=ptb", f"dataset.root={root}") for root in (wsj, *wsj.parents[:3])
+    ]
+    assert len({corpus.digest for corpus in corpora}) == 1
+    section_23 = [path.read_text() for path in sorted((DATA / "wsj_sample").glob("*.mrg"))[23::25]]
+    assert len(corpora[0].test) == sum(text.count("\n(") for text in section_23)
+
+    shutil.rmtree(wsj / "07")
+    shutil.rmtree(wsj / "22")
+    with pytest.raises(TreebenchError, match="section 07, 22;"):
+        find_files(compose(["dataset=ptb"]).treebank, wsj.parent)
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """A loopback server for the folder `served`, and an empty cache as the only other source."""
+    monkeypatch.delenv("TREEBENCH_DATA", raising=False)
+    monkeypatch.setenv("TREEBENCH_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    (tmp_path / "served").mkdir()
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "served")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as httpd:
+        threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{httpd.server_port}"
+        httpd.shutdown()
+
+
+@needs_data
+@pytest.mark.parametrize(
+    ("dataset", "source", "inside"),
+    [
+        ("ktb", "keyaki", "KeyakiTreebank-0750f5b"),
+        ("wsj_sample", "wsj_sample", "treebank/combined"),
+        ("craft", "craft/trees", None),
+    ],
+)
+def test_downloads_are_checked_against_the_shipped_digest(
+    dataset, source, inside, server, tmp_path
+):
+    served = tmp_path / "served"
+    shutil.copytree(DATA / source, served / "files" / (inside or ""), copy_function=shutil.copyfile)
+    if inside:
+        shutil.make_archive(served / "files", "zip", served / "files")
+    url = f"{server}/files{'.zip' if inside else ''}"
+    treebank = compose([f"dataset={dataset}", f"dataset.download.url={url}"]).treebank
+    root = locate(treebank)
+    assert root.parent == tmp_path / "cache" and find_files(treebank, root)
+    offline = compose([f"dataset={dataset}", f"dataset.download.url={server}/gone"]).treebank
+    assert locate(offline) == root
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("gone", "could not download"), ("page", "expected trees"), ("other.zip", "expected trees")],
+)
+def test_a_bad_download_leaves_no_treebank(name, cause, server, tmp_path):
+    (tmp_path / "served/page").write_text("<html>Please log in</html>")
+    (tmp_path / "top/treebank").mkdir(parents=True)
+    (tmp_path / "top/treebank/a.psd").write_text("( (N a))")
+    shutil.make_archive(tmp_path / "served/other", "zip", tmp_path, "top")
+    with pytest.raises(TreebenchError, match=cause):
+        locate(compose(["dataset=ktb", f"dataset.download.url={server}/{name}"]).treebank)
+    assert not (tmp_path / "cache/keyaki").exists()
+
+
+def test_ptb_says_where_to_get_it(server):
+    with pytest.raises(TreebenchError, match=r"LDC99T42.*dataset\.root="):
+        locate(compose(["dataset=ptb"]).treebank)

@@ -1,0 +1,86 @@
+"""The Python API, and a parser from outside the package."""
+
+import json
+import shutil
+
+import nltk
+import pytest
+import yaml
+
+import treebench
+from tests.support import ROOT, cli, sentence
+from treebench.parsers.baselines import Baseline
+from treebench.predictions import predict
+
+
+def test_from_dataset_to_score(tmp_path):
+    data = treebench.load_dataset("demo", "len20_punct")
+    trained = treebench.train("ccm", "demo", "len20_punct", overrides=[f"runs={tmp_path}"])
+    run = treebench.load_run(trained.folder)
+    trees = run.parse(tree.pos() for tree in data.test)
+    assert all(isinstance(tree, nltk.Tree) for tree in data.train + trees)
+    assert treebench.score(data.test, trees, data.protocol) == run.metrics["test"]["raw"]
+    after = treebench.score(data.test, trees, data.protocol, postprocess=True)
+    assert after == run.metrics["test"]["postprocessed"] != run.metrics["test"]["raw"]
+
+    for wrong, cause in (
+        (["the dog"], "list of 1 to 500"),
+        ([["the", "dog"]], "pairs"),
+        ([[]], "list"),
+    ):
+        with pytest.raises(treebench.TreebenchError, match=cause):
+            run.parse(wrong)
+
+
+def test_scoring_trees_without_tags():
+    gold = nltk.Tree.fromstring("(ROOT (S (NP (D the) (N dog)) (VP (V saw) (N it))))")
+    predicted = nltk.Tree.fromstring("(X (X (X the dog) saw) it)")
+    scores = treebench.score([gold], [predicted])["all"]
+    assert scores == pytest.approx({"micro": 50, "macro": 50, "evalb": 200 / 3})
+    with pytest.raises(treebench.TreebenchError, match="sentence 1 differs"):
+        treebench.score([gold], [predicted[0]])
+
+
+def parser_that_gives(make):
+    return type("Mine", (Baseline,), {"parse": lambda self, sentences: make(sentences[0])})()
+
+
+def test_a_parser_may_return_nltk_trees():
+    parser = parser_that_gives(lambda s: [nltk.Tree.fromstring("(X a (X b c))")])
+    assert predict(parser, [sentence("a b c")])[0].spans() == [(0, 3), (1, 3)]
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda s: [], "gave 0 trees for 1"),
+        (lambda s: ["(X a b c)"], "not str"),
+        (lambda s: [sentence("a b").tree([])], "other words"),
+        (lambda s: [s.tree([(0, 2), (1, 3)])], "cross"),
+    ],
+)
+def test_a_faulty_parser_is_not_scored(make, cause):
+    with pytest.raises(treebench.TreebenchError, match=cause):
+        predict(parser_that_gives(make), [sentence("a b c")])
+
+
+def test_the_example_parser_in_tuning_grids_tables_and_parse(tmp_path):
+    folder = shutil.copytree(ROOT / "examples/own_parser", tmp_path / "mine")
+
+    def succeed(*arguments, **options):
+        result = cli(*arguments, cwd=folder, **options)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    mine = ["run", "--config-dir", "conf", "-m", "model=bigram"]
+    tuning = ["hydra.sweeper.space=space.yaml", "hydra.sweeper.trials=3", "hydra.sweep.dir=tuning"]
+    succeed(*mine, "hydra/sweeper=bayes", *tuning)
+    assert yaml.safe_load((folder / "tuning/best.yaml").read_text())["model"]["smoothing"] != 500
+    succeed(*mine, "tuned=tuning/best.yaml", "seed=1,2")
+    finished = sorted(folder.glob("runs/*/*/metrics.json"))
+    assert len(finished) == 2
+    micro = json.loads(finished[0].read_text())["test"]["raw"]["all"]["micro"]
+    (row,) = (line for line in succeed("tables", "runs").splitlines() if f"{micro:.2f}" in line)
+    assert "bigram" in row
+    trust = ["--trust", "bigram_parser.BigramParser"]
+    assert succeed("parse", finished[0].parent, *trust, input="A dog") == "(X (X A) (X dog))\n"
