@@ -9,9 +9,9 @@ Autograd would make a gradient the size of the table for every slice. Here each 
 single gradient, to which readers add and from which the writer takes, once the readers are done.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -91,8 +91,7 @@ class Chart:
 
         Returns states [sentence × span, …], scores [sentence × span], and the pairs' own scores.
         """
-        states, scores, of_pairs = _Combine.apply(self._last_write, cell, first, second, *weights)
-        return states, scores, of_pairs
+        return _Combine.apply(self._last_write, cell, first, second, *weights)
 
 
 def pair_scores(first: Table, second: Table) -> Tensor:
@@ -119,7 +118,7 @@ def _padded_rows(like: Tensor, leading: Sequence[int]) -> tuple[Tensor, Tensor]:
 
 
 def _unpadded(rows: Tensor, leading: Sequence[int]) -> Tensor:
-    return rows[: torch.Size(leading).numel()].unflatten(0, leading)
+    return torch.unflatten(rows[: torch.Size(leading).numel()], 0, leading)
 
 
 def _summed_terms(first: Table, second: Table) -> Tensor:
@@ -129,6 +128,8 @@ def _summed_terms(first: Table, second: Table) -> Tensor:
 
 
 class _Write(torch.autograd.Function):
+    apply: ClassVar[Callable[..., Tensor]]
+
     @staticmethod
     def forward(ctx: Any, _: Tensor | None, places: Sequence[Table], *entries: Tensor) -> Tensor:
         ctx.places, ctx.shapes = places, [part.shape for part in entries]
@@ -152,6 +153,8 @@ class _Write(torch.autograd.Function):
 
 class _Combine(torch.autograd.Function):
     """Of all that is computed for a pair only its state is kept. The rest is cheap to redo."""
+
+    apply: ClassVar[Callable[..., tuple[Tensor, Tensor, Tensor]]]
 
     @staticmethod
     def forward(

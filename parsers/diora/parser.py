@@ -164,7 +164,7 @@ class DIORA(NeuralParser[Autoencoder]):
     def _embed(self, batch: Sequence[Sentence]) -> Tensor:
         """[sentence, position, dimension]"""
         words = [word for sentence in batch for word in sentence.words]
-        return self.vectors.of(words).unflatten(0, (len(batch), -1))
+        return self.vectors.of(words).view(len(batch), len(batch[0]), -1)
 
     def _look_up(self, sentences: Sequence[Sentence], *others: str) -> None:
         with computing(self.runtime):

@@ -84,7 +84,8 @@ def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
 def _vector(path: Path, number: int, line: bytes, dimension: int) -> Matrix | None:
     """The line's numbers, or None if it is about a phrase, which no token can be."""
     fields = line.split()[1:]
-    if len(fields) < dimension or all(map(_is_number, fields[:-dimension] or [b"x"])):
+    is_phrase = not all(map(_is_number, fields[:-dimension]))
+    if len(fields) != dimension and not is_phrase:
         raise TreebenchError(
             f"{place(path, number)}: expected a word and {dimension} numbers, not {len(fields)}"
         )
@@ -92,7 +93,7 @@ def _vector(path: Path, number: int, line: bytes, dimension: int) -> Matrix | No
         if not _is_number(field):
             shown = field[:30].decode(errors="replace")
             raise TreebenchError(f"{place(path, number)}: {shown!r} is not a finite number")
-    return np.array(list(map(float, fields)), np.float32) if len(fields) == dimension else None
+    return None if is_phrase else np.array(list(map(float, fields)), np.float32)
 
 
 def _is_number(field: bytes) -> bool:
