@@ -1,5 +1,6 @@
 """Starting jobs through submitit, on Slurm or on this machine, from a Hydra launcher's settings."""
 
+import io
 import os
 import re
 import shutil
@@ -9,7 +10,7 @@ import time
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 from typing import Any
 
@@ -139,7 +140,8 @@ class Slurm(Launcher):
             environment = _thread_limits(cores) | environment
         workers = [Worker(work, ticket.report_path) for ticket, work in jobs.items()]
         try:
-            with _environment(environment):
+            # submitit would print a refusal as well as raise it.
+            with _environment(environment), redirect_stderr(io.StringIO()):
                 return [job.job_id for job in executor.submit_array(workers)]
         except (FailedJobError, FailedSubmissionError) as error:
             raise SubmissionRefused(f"Slurm refused the job: {one_line(error)}") from None

@@ -2,10 +2,12 @@
 
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from bayes_opt import TargetSpace
 from bayes_opt.acquisition import ExpectedImprovement
+from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
@@ -35,6 +37,34 @@ def propose(
             return options
     drawn = (space.decode(random.rand(space.width).tolist()) for _ in range(2000))
     return next((options for options in drawn if options not in tried), None)
+
+
+class _Rounding:
+    """Predicts for a point what holds for the options that it stands for.
+
+    Otherwise the search is drawn to the gaps between choices, which look unexplored for ever
+    (Garrido-Merchán and Hernández-Lobato 2020).
+    """
+
+    def __init__(self, process: GaussianProcessRegressor, space: Space) -> None:
+        self.process, self.X_train_ = process, process.X_train_
+        self.levels, start = [], 0
+        for dimension in space.dimensions.values():
+            if values := dimension.few_values():
+                axes = slice(start, start + dimension.width)
+                self.levels.append((axes, np.array([dimension.encode(each) for each in values])))
+            start += dimension.width
+
+    def nearest(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
+        """[point, axis] -> [point, axis]"""
+        points = points.copy()
+        for axes, levels in self.levels:
+            distances = np.square(points[:, None, axes] - levels).sum(axis=2)  # [point, level]
+            points[:, axes] = levels[distances.argmin(axis=1)]
+        return points
+
+    def predict(self, points: NDArray[np.float64], return_std: bool) -> Any:
+        return self.process.predict(self.nearest(points), return_std=return_std)
 
 
 def _most_promising(
@@ -71,7 +101,8 @@ def _most_promising(
     best = int(np.argmax(gains))
     # Expected improvement needs only the best result; the process holds the others.
     cube.register(np.array(points[best]), gains[best])
+    rounding = _Rounding(process, space)
     point = ExpectedImprovement(xi=0.0).suggest(
-        process, cube, n_random=4000, n_smart=3, fit_gp=False, random_state=random
+        rounding, cube, n_random=4000, n_smart=3, fit_gp=False, random_state=random
     )
-    return space.decode(point.tolist())
+    return space.decode(rounding.nearest(point[None])[0].tolist())

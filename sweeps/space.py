@@ -47,6 +47,11 @@ class Range:
             return [self.low, self.low + self.step, self.high]
         return [float(self.low), float(self.high)]
 
+    def few_values(self) -> list[Any]:
+        """All its values, if they are so few that the gaps between them matter."""
+        values = range(int(self.low), int(self.high) + 1, self.step) if self.step else []
+        return list(values) if len(values) <= 20 else []
+
     def encode(self, value: Any) -> list[float]:
         if type(value) not in (int, float):
             return [0.5]
@@ -87,6 +92,9 @@ class Choice:
         return len(self.choices)
 
     def examples(self) -> list[Any]:
+        return self.choices
+
+    def few_values(self) -> list[Any]:
         return self.choices
 
     def encode(self, value: Any) -> list[float]:

@@ -91,7 +91,12 @@ def explain_loss(ticket: Ticket, state: State) -> str:
     if state.name:
         return f"Slurm job {ticket.id} ended as {state.name}, without a result"
     # Slurm forgets a job after a few minutes, but notes in its log why it stopped it.
-    lines = ticket.log.read_text(errors="replace").splitlines() if ticket.log.exists() else []
+    if not ticket.log.exists():
+        return (
+            f"Slurm job {ticket.id} left the queue without a log: it was cancelled before it "
+            "started, or its node cannot write to the sweep's folder"
+        )
+    lines = ticket.log.read_text(errors="replace").splitlines()
     last_words = next((line for line in reversed(lines) if "slurmstepd" in line), "")
     return f"Slurm job {ticket.id} left the queue without a result. {last_words}".rstrip(". ")
 

@@ -1,0 +1,5 @@
+name: toy
+_target_: tests.sweeps.toy.Toy
+x: 0.9
+fate: succeed
+trial_fates: []

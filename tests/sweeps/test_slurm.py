@@ -1,0 +1,162 @@
+"""Against a real Slurm: the private one of scripts/slurm.sh, and never a lab's."""
+
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support import error_line
+from tests.sweeps.drivers import (
+    AWKWARD,
+    SEARCH_PATH,
+    TOY,
+    TUNE_TOY,
+    driver,
+    journal,
+    run,
+    small_prpn,
+    starts,
+    status,
+    text,
+    wait_for,
+)
+
+pytestmark = pytest.mark.skipif(
+    "ClusterName=treebench-test" not in text(Path(os.environ.get("SLURM_CONF") or "slurm.conf")),
+    reason="no private Slurm: run `scripts/slurm.sh start DIR` and export SLURM_CONF",
+)
+
+
+def slurm(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def job_facts(job):
+    return dict(re.findall(r"(\w+)=(\S*)", slurm("scontrol", "show", "job", job)))
+
+
+def submitted(log):
+    """Job ids by the name of the run's folder."""
+    return dict(re.findall(r"([^/]*): submitted as job (\S+)", log))
+
+
+def test_each_job_of_a_grid_asks_for_its_own_resources(tmp_path):
+    result = run(
+        tmp_path,
+        *("-m", "model=toy,lbranch,ubound", SEARCH_PATH),
+        *(f"runs={AWKWARD}", "hydra/launcher=slurm_short", "hydra.launcher.cpu_partition=cpu"),
+        *("hydra.launcher.account=lab", "hydra.launcher.cpus_per_task=2"),
+        *("hydra.launcher.mem_gb=3", "hydra.launcher.array_parallelism=1"),
+    )
+    assert result.returncode == 0, result.stderr
+    assert len(list((tmp_path / AWKWARD).glob("*/*/metrics.json"))) == 3
+    jobs = {name.split("_")[0]: job_facts(job) for name, job in submitted(result.stderr).items()}
+    assert {name: (job["Partition"], job.get("TresPerNode")) for name, job in jobs.items()} == {
+        "toy": ("main", "gres:gpu:1"),
+        "lbranch": ("cpu", None),
+        "ubound": ("cpu", None),
+    }
+    for job in jobs.values():
+        asked = job["Account"], job["NumCPUs"], job["MinMemoryNode"], job["TimeLimit"]
+        assert asked == ("lab", "2", "3G", "02:00:00")
+    assert jobs["ubound"]["ArrayTaskThrottle"] == "1"
+
+
+def test_a_grid_follows_queued_jobs_and_survives_a_cancelled_one(tmp_path):
+    command = [*TOY, "seed=1,2", "model.fate=wait", "hydra/launcher=submitit_slurm"]
+    command += ["+hydra.launcher.additional_parameters.hold=true"]
+    with driver(tmp_path, *command):
+        wait_for(lambda: len(submitted(text(tmp_path / "driver.log"))) == 2)
+    first, second = submitted(text(tmp_path / "driver.log")).values()
+    assert status(tmp_path).count("is PENDING (JobHeld") == 2
+
+    # As if the driver had been killed before it could note the id.
+    [ticket] = tmp_path.glob("runs/*/*seed2*/job.json")
+    ticket.write_text(ticket.read_text().replace(f'"{second}"', "null"))
+    with driver(tmp_path, *command) as process:
+        wait_for(lambda: text(tmp_path / "driver.log").count("reattached") == 2)
+        (ticket.parent / "go").touch()
+        slurm("scontrol", "release", f"{first},{second}")
+        wait_for(lambda: list(tmp_path.glob("runs/*/*seed1*/starts")))
+        slurm("scancel", first)
+        assert process.wait(180) == 1
+    log = text(tmp_path / "driver.log")
+    assert not submitted(log)
+    assert f"failed: Slurm job {first} ended as CANCELLED" in log
+    assert "1 of 2 runs failed" in log
+    assert starts(ticket.parent) == 1
+    assert status(tmp_path).endswith("1 finished, 1 failed\n")
+
+
+def test_a_job_requeued_mid_epoch_ends_like_an_undisturbed_one(tmp_path):
+    options = [*small_prpn(), "model.batch_size=2", "trainer.max_steps=200"]
+    with driver(
+        tmp_path,
+        *("-m", *options, "out=requeued", "trainer.checkpoint_minutes=0.002"),
+        *("hydra/launcher=slurm", "hydra.launcher.cpus_per_task=1"),
+    ) as process:
+        folder = tmp_path / "requeued"
+        checkpoint = folder / "checkpoint.safetensors"
+        wait_for(checkpoint.exists)
+        [job] = submitted(text(tmp_path / "driver.log")).values()
+        # The warning before a time limit, on which the job requeues itself.
+        slurm("scancel", "--signal=USR2", job)
+        wait_for(lambda: "resuming" in text(folder / "log.txt"))
+        saved = checkpoint.stat().st_mtime_ns
+        wait_for(lambda: checkpoint.stat().st_mtime_ns != saved)
+        # Preemption: SIGTERM, then SIGKILL.
+        slurm("scontrol", "requeue", job)
+        assert process.wait(180) == 0, text(tmp_path / "driver.log")
+    assert job_facts(job)["Restarts"] == "2"
+    steps = json.loads(text(folder / "metrics.json"))["training"]["steps"]
+    first, second = map(int, re.findall(r"resuming from step (\d+)", text(folder / "log.txt")))
+    assert 0 < first < second < steps
+
+    assert run(tmp_path, *options, "out=undisturbed").returncode == 0
+    for name in "test.pred", "model/arrays.safetensors":
+        assert (folder / name).read_bytes() == (tmp_path / "undisturbed" / name).read_bytes()
+
+
+def test_tuning_outlasts_failures_and_a_killed_driver(tmp_path):
+    sweep = tmp_path / AWKWARD
+    command = [*TUNE_TOY, f"hydra.sweep.dir={sweep}", "hydra/launcher=submitit_slurm"]
+    command += ["hydra.sweeper.trials=8", "hydra.sweeper.parallel=3", "device=auto"]
+    command += ["model.trial_fates=[succeed,raise,diverge,wait,wait,wait]"]
+    folders = [sweep / "trials" / f"{number:03}" for number in range(8)]
+    with driver(tmp_path, *command):
+        wait_for(lambda: all(map(starts, folders[3:6])))
+        assert "another process is driving" in error_line(run(tmp_path, *command))
+    assert [trial["status"] for trial in journal(sweep)][3:] == ["open"] * 3
+    jobs = [trial["job"]["id"] for trial in journal(sweep)]
+    assert "its driver has stopped" in status(sweep)
+
+    # With no driver watching, one trial finishes. Another is cancelled after the restart.
+    (folders[3] / "go").touch()
+    wait_for(lambda: job_facts(jobs[3])["JobState"] == "COMPLETED")
+    with driver(tmp_path, *command) as process:
+        wait_for(lambda: text(tmp_path / "driver.log").count("reattached") == 3)
+        slurm("scancel", jobs[4])
+        (folders[5] / "go").touch()
+        assert process.wait(180) == 0, text(tmp_path / "driver.log")
+
+    trials = journal(sweep)
+    assert [trial["number"] for trial in trials] == list(range(8))
+    assert [trial["job"]["id"] for trial in trials[:6]] == jobs
+    assert list(map(starts, folders)) == [1] * 8
+    errors = {trial["number"]: trial["error"] for trial in trials if trial["status"] != "finished"}
+    assert errors == {
+        1: "ZeroDivisionError: as asked",
+        2: "its perplexity is nan",
+        4: f"Slurm job {jobs[4]} ended as CANCELLED, without a result",
+    }
+    for report in text(tmp_path / "driver.log"), status(sweep):
+        assert all(error in report for error in errors.values())
+    assert {job_facts(job)["TresPerNode"] for job in jobs} == {"gres:gpu:1"}
+
+
+def test_a_request_that_slurm_refuses_is_one_line(tmp_path):
+    result = run(tmp_path, *TOY, "hydra/launcher=slurm", "hydra.launcher.partition=nowhere")
+    assert "Invalid partition" in error_line(result)
