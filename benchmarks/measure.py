@@ -4,6 +4,7 @@ Everything runs on one thread and is timed in CPU seconds. The originals' rates 
 other runs, so each is scaled by the ratio of this run's matmul rate to that run's.
 """
 
+import importlib
 import random
 import time
 from collections.abc import Callable, Sequence
@@ -28,6 +29,11 @@ class Figure:
     flops: float | None = None
     """Floating-point operations in our matrix products, for each unit."""
     note: str = ""
+
+
+def figures_of(benchmark: str) -> list[Figure]:
+    figures: list[Figure] = importlib.import_module(f"benchmarks.{benchmark}").measure()
+    return figures
 
 
 @cache
