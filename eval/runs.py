@@ -189,7 +189,7 @@ def _read_yaml(path: Path) -> Options:
     except yaml.YAMLError as error:
         raise TreebenchError(f"{path}: bad YAML ({getattr(error, 'problem', None)})") from None
     check_format(path, content.get("format") if isinstance(content, dict) else None, FORMAT)
-    flat = {}
+    flat: Options = {}
     for key, value in content.items():
         is_section = isinstance(value, dict)
         flat |= {f"{key}.{k}": v for k, v in value.items()} if is_section else {key: value}

@@ -38,19 +38,23 @@ _UNSAFE = re.compile(
 def latex(tables: list[Table], found: RunsFolder, paper: bool) -> Iterator[str]:
     yield _PREAMBLE
     for table in tables:
-        yield from (r"\begin{table*}[tp]", r"\centering\small\setlength{\tabcolsep}{4pt}")
-        yield r"\sbox0{%"
-        yield from _tabular(table, paper)
-        yield r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi"
         title = _escape(table.title)
-        yield rf"\caption[{{{title}}}]{{{title}. {_escape(legend(table))}}}"
-        yield r"\parbox{\linewidth}{\raggedright\scriptsize"
+        # A float cannot break, and with the paper's rows or the notes it would run off the page.
+        floats = [[length] for length in LENGTHS] if paper and table.in_paper else [list(LENGTHS)]
+        for lengths in floats:
+            yield from (r"\begin{table*}[tp]", r"\centering\small\setlength{\tabcolsep}{4pt}")
+            yield r"\sbox0{%"
+            yield from _tabular(table, lengths, paper)
+            yield r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi"
+            yield rf"\caption[{{{title}}}]{{{title}. {_escape(legend(table))}}}"
+            yield from (r"\end{table*}", "")
+        yield from (r"\begin{table*}[tp]", rf"\raggedright\scriptsize Notes on {title}.\par")
         yield from (rf"{_escape(note)}\par" for note in notes(table, found))
-        yield from ("}", r"\end{table*}", "")
+        yield from (r"\end{table*}", "")
     yield from (f"% {' '.join(note.split())}" for note in found.notes)
 
 
-def _tabular(table: Table, paper: bool) -> Iterator[str]:
+def _tabular(table: Table, lengths: list[str], paper: bool) -> Iterator[str]:
     size = 1 + len(METRICS)
     starts = range(2, 2 + size * len(table.columns), size)
     headings = [rf"\multicolumn{{{size}}}{{c}}{{{_escape(c.heading)}}}" for c in table.columns]
@@ -58,8 +62,8 @@ def _tabular(table: Table, paper: bool) -> Iterator[str]:
     yield _row(["", *headings])
     yield "".join(rf"\cmidrule(lr){{{start}-{start + size - 1}}}" for start in starts)
     yield _row(["Model", *["seeds", *METRICS] * len(table.columns)])
-    for length, title in LENGTHS.items():
-        heading = rf"\textit{{Test sentences of {_escape(title)}}}"
+    for length in lengths:
+        heading = rf"\textit{{Test sentences of {_escape(LENGTHS[length])}}}"
         yield r"\midrule"
         yield _row([rf"\multicolumn{{{starts.stop - 1}}}{{c}}{{{heading}}}"])
         is_baseline = None

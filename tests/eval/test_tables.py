@@ -262,6 +262,9 @@ def test_latex_compiles_within_the_page(tmp_path, tables):
     for seed in 1, 2:
         budget = {"trainer.max_minutes": 1}
         invent(tmp_path / f"a{seed}", post=5.0, seed=seed, options=budget, training=CUT)
+    for model in "urnng", "diora", "ccl", "ccm", "npcfg", "cpcfg", "lbranch", "rbranch", "ubound":
+        for setting in "len10_nopunct", "len40_nopunct", "len40_punct":
+            invent(tmp_path / model / setting, model, 9.0, post=9.0, setting=setting)
     invent(tmp_path / "b", "[mine]", dataset=AWKWARD)
     unfinish(invent(tmp_path / "ð_%", "*mine", dataset=AWKWARD))
     invent(tmp_path / "c", limit_eval=5)
