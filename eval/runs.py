@@ -274,12 +274,16 @@ def _group(runs: list[Run], found: RunsFolder) -> list[System]:
 
 
 def _tuned_keys(run: Run, found: RunsFolder) -> frozenset[str]:
-    """The options that are as `best.yaml` has them. It may have moved since, with the runs."""
+    """The options that a search chose. Its folder may have moved since, along with the runs."""
     matches: list[frozenset[str]] = [frozenset()]
     if named := run.config.get("tuned"):
         for path in Path(str(named)), *(folder / "best.yaml" for folder in found.tunings):
-            with suppress(TreebenchError):
-                if (best := _read_yaml(path.expanduser())).get("name") == run.model:
-                    same = (key for key, value in run.recipe.items() if best.get(key, ...) == value)
-                    matches.append(frozenset(same))
+            with suppress(TreebenchError, LookupError, TypeError):
+                best = _read_yaml(path := path.expanduser())
+                # `best.yaml` also holds the options that were fixed by hand, as in an ablation.
+                searched = [
+                    f"model.{k}" for k in read_records(path.with_name(JOURNAL))[0]["options"]
+                ]
+                if best["name"] == run.model:
+                    matches.append(frozenset(k for k in searched if best[k] == run.config[k]))
     return max(matches, key=len)

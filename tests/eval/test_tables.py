@@ -16,6 +16,7 @@ from treebench.config import compose
 from treebench.data.errors import TreebenchError
 from treebench.eval.runs import read_runs
 from treebench.run_folder import write_yaml
+from treebench.sweeps.journal import Trial, write_journal
 
 AWKWARD = r"my_set 100% R&D #1 $x$ {a} ~^\ | <b>*c*</b> [d] é 日本語"
 CUT = {"budget_cut": True, "stopped_by": "max_minutes", "epochs": 2.5}
@@ -165,8 +166,9 @@ def test_a_cut_budget_is_stated(tmp_path, tables):
 
 def test_tuned_runs_share_a_row_even_after_a_move(tmp_path, tables):
     for lr in 0.1, 0.2:
-        write_yaml(tmp_path / f"tuning{lr}/best.yaml", {"name": "prpn", "model": {"lr": lr}})
-        (tmp_path / f"tuning{lr}/trials.jsonl").touch()
+        best = {"name": "prpn", "model": {"decoder": "left", "lr": lr}}
+        write_yaml(tmp_path / f"tuning{lr}/best.yaml", best)
+        write_journal(tmp_path / f"tuning{lr}", [Trial(0, "search", {"lr": lr}, "finished", 9.0)])
     tuned = {"tuned": "/gone/best.yaml", "model.lr": 0.1}
     invent(tmp_path / "a", options=tuned)
     invent(tmp_path / "b", options=tuned | {"model.lr": 0.2}, setting="len40_nopunct")
