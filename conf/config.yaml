@@ -64,7 +64,7 @@ hydra:
   run:
     dir: .
   sweep:
-    dir: ""  # a sweep's logs and trials; empty: under `runs`, the same for the same command
+    dir: ${runs}/sweeps  # left as it is, each sweep gets a folder named after its configs
   job:
     name: treebench
     chdir: false

@@ -71,7 +71,8 @@ class Grid:
             self.runs[run.folder] = run
             if run.fault:
                 self.failures[run.folder] = run.fault
-                Submission(Submission.read(run.folder).ticket, run.fault).write(run.folder)
+                if not run.result.exists():
+                    Submission(Submission.read(run.folder).ticket, run.fault).write(run.folder)
             elif run.result.exists():
                 self.finished.append(run.folder)
             else:

@@ -55,7 +55,7 @@ class _Rounding:
                 self.levels.append((axes, np.array([dimension.encode(each) for each in values])))
             start += dimension.width
 
-    def nearest(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
+    def nearest(self, points: NDArray[Any]) -> NDArray[Any]:
         """[point, axis] -> [point, axis]"""
         points = points.copy()
         for axes, levels in self.levels:
@@ -63,7 +63,7 @@ class _Rounding:
             points[:, axes] = levels[distances.argmin(axis=1)]
         return points
 
-    def predict(self, points: NDArray[np.float64], return_std: bool) -> Any:
+    def predict(self, points: NDArray[Any], return_std: bool) -> Any:
         return self.process.predict(self.nearest(points), return_std=return_std)
 
 

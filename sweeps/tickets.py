@@ -1,6 +1,5 @@
 """Finding a submitted job again, from any process, and saying what became of it."""
 
-import getpass
 import os
 import socket
 import subprocess
@@ -117,7 +116,7 @@ def _local_state(ticket: Ticket) -> State:
 def _queue() -> dict[str, State]:
     """The user's jobs, by id and by "name index". Unlike sacct, squeue needs no accounting."""
     command = ["squeue", "--noheader", "--all", "--array", "--states=all"]
-    command += [f"--user={getpass.getuser()}", "--format=%i|%K|%T|%r|%j"]
+    command += [f"--user={os.getuid()}", "--format=%i|%K|%T|%r|%j"]
     # SQUEUE_PARTITION and the like would hide jobs.
     environment = {k: v for k, v in os.environ.items() if not k.startswith("SQUEUE_")}
     try:

@@ -32,7 +32,7 @@ def run_grid(loader: ConfigLoader, main: DictConfig, arguments: list[str]) -> No
     configs = list(by_folder.values())
     runs = Path(configs[0].general.runs)
     name = f"grid_{digest(sorted(str(folder) for folder in by_folder))[:8]}"
-    folder = _chosen_folder(hydra) or runs / "sweeps" / name
+    folder = sweeping.chosen_folder(hydra) or runs / "sweeps" / name
     pool = Pool(
         sweeping.make_launcher(hydra, folder, hydra.sweeper.parallel, configs, len(configs))
     )
@@ -54,12 +54,12 @@ def run_grid(loader: ConfigLoader, main: DictConfig, arguments: list[str]) -> No
 def run_tuning(loader: ConfigLoader, main: DictConfig, arguments: list[str]) -> None:
     hydra = main.hydra
     budget = Budget(hydra.sweeper.trials, hydra.sweeper.days, hydra.sweeper.parallel)
-    plans = {}
+    chosen, plans = sweeping.chosen_folder(hydra), {}
     for overrides, config in _expand(loader, main, arguments):
-        tunable = sweeping.Tunable.of(config, overrides, hydra.sweeper.space, _chosen_folder(hydra))
+        tunable = sweeping.Tunable.of(config, overrides, hydra.sweeper.space, chosen)
         plans[tunable.digest] = tunable, overrides
     tunables = [tunable for tunable, _ in plans.values()]
-    if len(tunables) > 1 and _chosen_folder(hydra):
+    if len(tunables) > 1 and chosen:
         raise TreebenchError(
             f"these are {len(tunables)} tuning runs, and each needs its own folder; "
             "leave hydra.sweep.dir out"
@@ -99,10 +99,6 @@ def _expand(
         if config.parser_class:
             config.build_parser()
     return expanded
-
-
-def _chosen_folder(hydra: DictConfig) -> Path | None:
-    return Path(hydra.sweep.dir).expanduser().resolve() if hydra.sweep.dir else None
 
 
 def _launcher_overrides(hydra: DictConfig) -> list[str]:

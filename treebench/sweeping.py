@@ -35,6 +35,12 @@ def needs_gpu(config: RunConfig) -> bool:
     return kind is not None and kind.neural and config.general.device != "cpu"
 
 
+def chosen_folder(hydra: DictConfig) -> Path | None:
+    """`hydra.sweep.dir`, unless it is at its default."""
+    as_written = dict(hydra.sweep.items_ex(resolve=False))["dir"]
+    return None if as_written == "${runs}/sweeps" else Path(hydra.sweep.dir).expanduser().resolve()
+
+
 def make_launcher(
     hydra: DictConfig, sweep: Path, parallel: object, configs: Sequence[RunConfig], jobs: int
 ) -> Launcher:
@@ -122,14 +128,16 @@ class Tunable:
             )
         if config.general.out:
             raise TreebenchError("tuning makes many runs: give hydra.sweep.dir=, not out=")
-        keys = [*(each.lstrip("+").partition("=")[0] for each in overrides), *config.variant()]
-        given = {key.split(".")[1] for key in keys if key.startswith("model.")} & set(options)
+        typed = _model_options(each.lstrip("+").partition("=")[0] for each in overrides)
+        given = (typed | _model_options(config.variant())) & set(options)
         path = Path(str(space)).expanduser() if space else CONF / "space" / f"{name}.yaml"
         if not space and not path.exists():
             raise TreebenchError(f"{name} has no search space; give hydra.sweeper.space=FILE")
         dimensions = dict(Space.read(path).dimensions)
-        if not space and not config.values["tuned"]:
-            dimensions = {key: each for key, each in dimensions.items() if key not in given}
+        if not space:
+            # The result of an earlier tuning run is only where this one starts.
+            held = typed if config.values["tuned"] else given
+            dimensions = {key: each for key, each in dimensions.items() if key not in held}
             if not dimensions:
                 raise TreebenchError(f"every option in {path} is fixed, so none is left to tune")
         for key, dimension in dimensions.items():
@@ -199,6 +207,10 @@ def list_failed_trials(tuning: Tuning) -> None:
 def _list_failure(folder: Path, error: str | None, job: Ticket | None) -> None:
     see = f" (see {shown(job.log)})" if job and job.log.exists() else ""
     log.warning("%s failed: %s%s", shown(folder), error, see)
+
+
+def _model_options(keys: Iterable[str]) -> set[str]:
+    return {key.split(".")[1] for key in keys if key.startswith("model.")}
 
 
 def _with_options(values: dict[str, Any], options: Options, **general: Any) -> RunConfig:

@@ -14,18 +14,18 @@ class _Sweeper(Sweeper):
     def setup(
         self, *, hydra_context: HydraContext, task_function: TaskFunction, config: DictConfig
     ) -> None:
-        self.loader, self.config = hydra_context.config_loader, config
+        self.loader, self.main = hydra_context.config_loader, config
 
 
 class GridSweeper(_Sweeper):
     def sweep(self, arguments: list[str]) -> None:
         from treebench.multirun import run_grid
 
-        run_grid(self.loader, self.config, arguments)
+        run_grid(self.loader, self.main, arguments)
 
 
 class BayesSweeper(_Sweeper):
     def sweep(self, arguments: list[str]) -> None:
         from treebench.multirun import run_tuning
 
-        run_tuning(self.loader, self.config, arguments)
+        run_tuning(self.loader, self.main, arguments)

@@ -48,7 +48,7 @@ def main(arguments: list[str]) -> int:
     configs = [cell.config for cell in cells]
     runs = Path(configs[0].general.runs)
     name = f"{given.table}_{digest([str(config.folder) for config in configs])[:8]}"
-    folder = Path(settings.sweep.dir or runs / "sweeps" / name).expanduser().resolve()
+    folder = sweeping.chosen_folder(settings) or runs / "sweeps" / name
     jobs = sum(len(cell.seeds) * len(cell.variants) for cell in cells)
     launcher = sweeping.make_launcher(settings, folder, given.parallel, configs, jobs)
     if launcher.parallel:
