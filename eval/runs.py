@@ -9,15 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
-import yaml
-
 from treebench.data.errors import TreebenchError
-from treebench.data.files import check_format, read_json, read_lines
+from treebench.data.files import read_json, read_lines
+from treebench.data.records import FORMAT, read_yaml
 from treebench.data.treebank import ProtocolName, Setting
 from treebench.eval.scores import METRICS
-
-FORMAT = 1
-"""The newest format of a run's files that this module reads."""
 
 PARTS = ("raw", "postprocessed")
 LENGTHS = {"len10": "length ≤ 10", "all": "all lengths"}
@@ -184,13 +180,8 @@ def _walk(found: RunsFolder) -> Iterator[tuple[Path, set[str]]]:
 
 
 def _read_yaml(path: Path) -> Options:
-    try:
-        content = yaml.safe_load("\n".join(line for _, line in read_lines(path)))
-    except yaml.YAMLError as error:
-        raise TreebenchError(f"{path}: bad YAML ({getattr(error, 'problem', None)})") from None
-    check_format(path, content.get("format") if isinstance(content, dict) else None, FORMAT)
     flat: Options = {}
-    for key, value in content.items():
+    for key, value in read_yaml(path).items():
         is_section = isinstance(value, dict)
         flat |= {f"{key}.{k}": v for k, v in value.items()} if is_section else {key: value}
     return flat

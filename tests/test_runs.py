@@ -14,7 +14,8 @@ from tests.support import ROOT, cli, error_line, needs_data, small_overrides, wr
 from treebench import experiment
 from treebench.config import compose
 from treebench.data.errors import TreebenchError
-from treebench.run_folder import locked, write_yaml
+from treebench.data.records import write_yaml
+from treebench.run_folder import locked
 
 # Runs treebench, and kills it outright at the given call of the given method.
 KILLER = """

@@ -13,11 +13,11 @@ from treebench.data.errors import TreebenchError
 from treebench.data.files import read_json
 from treebench.data.limits import MAX_PARSE_TOKENS
 from treebench.data.nltk_trees import from_nltk, to_nltk
+from treebench.data.records import FORMAT
 from treebench.data.tree import NO_LABEL
 from treebench.data.treebank import SPLITS, ProtocolName
 from treebench.eval.pairing import score_trees
 from treebench.eval.scores import Scores
-from treebench.run_folder import FORMAT
 
 # Hydra is imported only by what needs it, which `score` does not.
 if TYPE_CHECKING:

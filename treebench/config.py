@@ -21,10 +21,10 @@ from omegaconf.errors import OmegaConfBaseException
 
 from treebench.data.errors import TreebenchError
 from treebench.data.options import check_range, check_types
+from treebench.data.records import read_yaml
 from treebench.data.treebank import ProtocolName, Setting, Treebank
 from treebench.overrides import CONF, HYDRA_VERSION, explain, prepare_overrides
 from treebench.parsers.base import Parser, Runtime, TrainerOptions
-from treebench.run_folder import read_yaml
 
 Built = TypeVar("Built")
 

@@ -14,12 +14,13 @@ from treebench.data.corpus import Corpus, prepare
 from treebench.data.errors import TreebenchError
 from treebench.data.files import read_json, write_json, write_lines
 from treebench.data.limits import MAX_PARSE_TOKENS
+from treebench.data.records import FORMAT, read_yaml, write_yaml
 from treebench.data.tree import Tree
 from treebench.eval.oracle import binarised
 from treebench.eval.scores import digest_trees, score, signature
 from treebench.parsers.base import Parser, Training
 from treebench.predictions import postprocess, predict
-from treebench.run_folder import FORMAT, locked, logged, read_yaml, write_yaml
+from treebench.run_folder import locked, logged
 
 log = logging.getLogger(__name__)
 

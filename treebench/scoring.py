@@ -73,7 +73,7 @@ def _run_facts(gold: Path) -> dict[str, Any]:
     """The protocol, setting and punctuation tags of the run in which a gold file lies."""
     if not _is_of_a_run(gold):
         return _NO_RUN
-    from treebench.run_folder import FORMAT
+    from treebench.data.records import FORMAT
 
     metrics, data = (read_json(gold.with_name(name), FORMAT) for name in _RUN_RECORDS)
     facts = {**_NO_RUN, "protocol": None, **data, **metrics}

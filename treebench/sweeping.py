@@ -17,8 +17,8 @@ from treebench.console import show_log
 from treebench.data.corpus import prepare
 from treebench.data.errors import TreebenchError
 from treebench.data.files import read_json
+from treebench.data.records import FORMAT, write_yaml
 from treebench.overrides import CONF
-from treebench.run_folder import FORMAT, write_yaml
 from treebench.sweeps.errors import SweepError, shown
 from treebench.sweeps.grid import Grid, Run, Submission
 from treebench.sweeps.launchers import Launcher, Local, Slurm

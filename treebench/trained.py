@@ -9,10 +9,10 @@ from treebench.data.brackets import escape
 from treebench.data.errors import TreebenchError
 from treebench.data.files import read_json
 from treebench.data.punctuation import looks_like_punctuation
+from treebench.data.records import FORMAT, read_yaml
 from treebench.data.tree import Sentence, Tree
 from treebench.data.vocabulary import UNKNOWN, normalise
 from treebench.predictions import parse_without_punctuation, postprocess, predict
-from treebench.run_folder import FORMAT, read_yaml
 
 Tokens = tuple[Sequence[str], Sequence[str]]
 """A sentence's words as the user wrote them, and their tags, or `X` for each."""

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from treebench.data.files import check_format
-from treebench.eval.runs import FORMAT, JOURNAL, RunsFolder, System, finite, read_records
+from treebench.data.records import FORMAT
+from treebench.eval.runs import JOURNAL, RunsFolder, System, finite, read_records
 from treebench.eval.tables.layout import option
 
 

@@ -57,7 +57,7 @@ def optional_module(name: str) -> ModuleType:
         return importlib.import_module(name)
     except ImportError:
         raise TreebenchError(
-            f"these word vectors need the package {name}: pip install 'treebench[vectors]'"
+            f"these word vectors need {name}: pip install '.[vectors]' in treebench's clone"
         ) from None
 
 

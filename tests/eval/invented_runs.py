@@ -8,8 +8,8 @@ from pathlib import Path
 
 from treebench import experiment
 from treebench.config import compose, digest
+from treebench.data.records import read_yaml, write_yaml
 from treebench.eval.scores import METRICS, signature
-from treebench.run_folder import read_yaml, write_yaml
 
 
 @cache

@@ -14,8 +14,8 @@ from treebench import experiment
 from treebench.commands.tables import main
 from treebench.config import compose
 from treebench.data.errors import TreebenchError
+from treebench.data.records import write_yaml
 from treebench.eval.runs import read_runs
-from treebench.run_folder import write_yaml
 from treebench.sweeps.journal import Trial, write_journal
 
 AWKWARD = r"my_set 100% R&D #1 $x$ {a} ~^\ | <b>*c*</b> [d] é 日本語"

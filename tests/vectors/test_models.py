@@ -47,7 +47,7 @@ def test_elmo_names_what_it_lacks(tmp_path, monkeypatch):
     with pytest.raises(TreebenchError, match="cannot be read as ELMo's weights"):
         vectors(weights).of(["a"])
     monkeypatch.setitem(sys.modules, "h5py", None)
-    with pytest.raises(TreebenchError, match=r"h5py: pip install 'treebench\[vectors\]'$"):
+    with pytest.raises(TreebenchError, match=r"h5py: pip install '\.\[vectors\]' in"):
         vectors(weights).of(["a"])
 
 
@@ -107,5 +107,5 @@ def test_pickles_code_and_partial_weights_are_refused(bert, tmp_path):
 
 def test_a_missing_library_is_named(bert, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(TreebenchError, match=r"transformers: pip install 'treebench\[vectors\]'$"):
+    with pytest.raises(TreebenchError, match=r"transformers: pip install '\.\[vectors\]' in"):
         vectors(shutil.copytree(bert[1], tmp_path / "model")).of(["the"])
