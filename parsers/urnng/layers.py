@@ -23,7 +23,7 @@ class Dropout(nn.Dropout):
 
 def chosen_log_softmax(logits: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
     """`logits.log_softmax(1)[rows, columns]` in at least float32, without the whole of it."""
-    result: Tensor = _ChosenLogSoftmax.apply(logits, rows.flatten(), columns.flatten())
+    result: Tensor = _ChosenLogSoftmax.apply(logits, rows.flatten(), columns.flatten())  # type: ignore[no-untyped-call]
     return result.view_as(rows)
 
 

@@ -1,6 +1,7 @@
 """URNNG's two networks: the generative model p(words, tree) and the parser q(tree | words)."""
 
 import math
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -86,7 +87,8 @@ class Generator(nn.Module):
         nodes = recur(self.dropout(leaves), bias, self.compose.weight, plan.node_levels)
         states = nodes.index_select(0, plan.entry_nodes)
         zero = torch.zeros_like(states[:1])
-        for layer, (inputs, recurrent) in enumerate(zip(self.inputs, self.recurrent, strict=True)):
+        for layer, recurrent in enumerate(self.recurrent):
+            inputs = cast(nn.Linear, self.inputs[layer])
             gates = linear(self.dropout(states) if layer else states, inputs.weight, inputs.bias)
             states = recur(zero, gates, recurrent, plan.entry_levels)[1:]
         return states

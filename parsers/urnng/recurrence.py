@@ -51,7 +51,8 @@ class Level:
 
 def _to_device(parts: list[NDArray[np.int64]], device: torch.device) -> Sequence[Tensor]:
     """In one transfer."""
-    return torch.from_numpy(np.concatenate(parts)).to(device).split([len(part) for part in parts])
+    joined = torch.from_numpy(np.concatenate(parts)).to(device)
+    return joined.split_with_sizes([len(part) for part in parts])
 
 
 def recur(given: Tensor, inputs: Tensor, weight: Tensor, levels: Sequence[Level]) -> Tensor:
@@ -61,7 +62,7 @@ def recur(given: Tensor, inputs: Tensor, weight: Tensor, levels: Sequence[Level]
     """
     if not levels:
         return given
-    result: Tensor = _Recurrence.apply(given, inputs, weight.to(product_type(weight)), levels)
+    result: Tensor = _Recurrence.apply(given, inputs, weight.to(product_type(weight)), levels)  # type: ignore[no-untyped-call]
     return result
 
 
