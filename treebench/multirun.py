@@ -1,6 +1,7 @@
 """`treebench run -m`: a grid of runs, or a tuning run. Hydra's sweeper plugins call these."""
 
 import logging
+import re
 import shlex
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,6 +14,7 @@ from omegaconf import DictConfig
 from treebench import sweeping
 from treebench.config import RunConfig, digest, resolve
 from treebench.data.errors import TreebenchError
+from treebench.overrides import prepare_overrides
 from treebench.sweeps.errors import shown
 from treebench.sweeps.grid import Grid
 from treebench.sweeps.pool import Pool
@@ -105,6 +107,12 @@ def _launcher_overrides(hydra: DictConfig) -> list[str]:
     return [each for each in hydra.overrides.hydra if "launcher" in each.partition("=")[0]]
 
 
+def _as_typed(override: str) -> str:
+    """Without the quotes that the command line puts round a path by itself."""
+    bare = re.sub(r"='(.*)'$", r"=\1", override)
+    return bare if prepare_overrides([bare]) == [override] else override
+
+
 def _print_best(tuning: Tuning, path: Path, overrides: list[str]) -> None:
     if not (best := tuning.best):
         return
@@ -117,5 +125,12 @@ def _print_best(tuning: Tuning, path: Path, overrides: list[str]) -> None:
     print("".join(f"  {key}: {value}\n" for key, value in best.options.items()), end="")
     # best.yaml has the model's options, and one that is given again would override it.
     kept = [each for each in overrides if not each.startswith(("model.", "seed=", "tuned="))]
-    command = ["treebench", "run", "-m", *kept, f"tuned={shown(path)}", "seed=1,2,3,4,5"]
+    command = [
+        "treebench",
+        "run",
+        "-m",
+        *map(_as_typed, kept),
+        f"tuned={shown(path)}",
+        "seed=1,2,3,4,5",
+    ]
     print(f"For five seeds:\n  {shlex.join(command)}")
