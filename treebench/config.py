@@ -201,7 +201,7 @@ def _build(kind: Callable[..., Built], options: Mapping[str, Any], section: str)
 
 
 def _flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         is_section = isinstance(value, dict)
         flat |= _flatten(value, f"{prefix}{key}.") if is_section else {f"{prefix}{key}": value}

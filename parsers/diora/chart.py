@@ -19,6 +19,9 @@ from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 from treebench.parsers.diora.cells import Cell
+from treebench.parsers.neural.autograd import Function
+
+_PAIRS_AT_ONCE = 2048
 
 
 class Entries(NamedTuple):
@@ -46,17 +49,17 @@ class Table:
 
     def by_start(self, width: int) -> "Table":
         """The place [sentence, span] of the spans of this width, in the rows of their starts."""
-        return self._at(slice(-width), width)
+        return self.at(slice(-width), width)
 
     def by_end(self, width: int) -> "Table":
         """Their other place, in the rows of their ends."""
-        return self._at(slice(width, None), -width)
+        return self.at(slice(width, None), -width)
 
     def children(self, width: int) -> tuple["Table", "Table"]:
         """[sentence, span, split], if left children are stored by start and right ones by end."""
         return (
-            self._at(slice(-width), slice(1, width)),
-            self._at(slice(width, None), slice(1 - width, None)),
+            self.at(slice(-width), slice(1, width)),
+            self.at(slice(width, None), slice(1 - width, None)),
         )
 
     def surroundings(self, other: "Table", width: int) -> tuple["Table", "Table"]:
@@ -65,11 +68,11 @@ class Table:
         This table must hold siblings by start and parents by end, and `other` the reverse.
         """
         return (
-            self._at(slice(width, None), slice(1, -width)),
-            other._at(slice(-width), slice(width + 1, None)),
+            self.at(slice(width, None), slice(1, -width)),
+            other.at(slice(-width), slice(width + 1, None)),
         )
 
-    def _at(self, rows: slice, columns: slice | int) -> "Table":
+    def at(self, rows: slice, columns: slice | int = slice(None)) -> "Table":
         values = Entries(*(part[:, rows, columns] for part in self.values))
         return Table(values, [part[:, rows, columns] for part in self.gradients])
 
@@ -91,7 +94,20 @@ class Chart:
 
         Returns states [sentence × span, …], scores [sentence × span], and the pairs' own scores.
         """
-        return _Combine.apply(self._last_write, cell, first, second, *weights)
+        sentences, spans, pairs = first.values.scores.shape
+        step = max(1, _PAIRS_AT_ONCE // (sentences * pairs))
+        if first.gradients or step >= spans or not first.values.scores.is_cpu:
+            return _Combine.apply(self._last_write, cell, first, second, *weights)
+        # Working space that grew with every width would leave the heap full of holes.
+        results = [
+            _Combine.apply(None, cell, first.at(rows), second.at(rows), *weights)
+            for rows in (slice(start, start + step) for start in range(0, spans, step))
+        ]
+        states, scores, of_pairs = (
+            torch.cat([part.view(sentences, -1) for part in parts], 1)
+            for parts in zip(*results, strict=True)
+        )
+        return states.view(sentences * spans, -1), scores.flatten(), of_pairs.view(-1, spans, pairs)
 
 
 def pair_scores(first: Table, second: Table) -> Tensor:
@@ -127,7 +143,7 @@ def _summed_terms(first: Table, second: Table) -> Tensor:
     return rows
 
 
-class _Write(torch.autograd.Function):
+class _Write(Function):
     apply: ClassVar[Callable[..., Tensor]]
 
     @staticmethod
@@ -151,14 +167,14 @@ class _Write(torch.autograd.Function):
         return None, None, *gradients
 
 
-class _Combine(torch.autograd.Function):
+class _Combine(Function):
     """Of all that is computed for a pair only its state is kept. The rest is cheap to redo."""
 
     apply: ClassVar[Callable[..., tuple[Tensor, Tensor, Tensor]]]
 
     @staticmethod
     def forward(
-        ctx: Any, _: Tensor, cell: Cell, first: Table, second: Table, *weights: Tensor
+        ctx: Any, _: Tensor | None, cell: Cell, first: Table, second: Table, *weights: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         scores = pair_scores(first, second)
         shares = scores.softmax(-1)

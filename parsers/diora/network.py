@@ -81,16 +81,13 @@ class Autoencoder(nn.Module):
     def best_splits(self, vectors: Tensor) -> Tensor:
         """[sentence, start, end]: the best-scoring split of each span, the leftmost in a tie."""
         sentences, length, _ = vectors.shape
-        levels = self._inside_pass(Chart(), vectors)
-        table = next(levels).table
-        choices = [
-            level.split_scores.argmax(-1) for level in levels if level.split_scores is not None
-        ]
-        choices.append(pair_scores(*table.children(length)).argmax(-1))
-        splits = choices[0].new_zeros(sentences, length + 1, length + 1)
+        splits = vectors.new_zeros(sentences, length + 1, length + 1, dtype=torch.long)
         first_splits = torch.arange(1, length, device=vectors.device)
-        for width, choice in enumerate(choices, 2):
-            splits.diagonal(width, 1, 2).copy_(first_splits[: choice.shape[1]] + choice)
+        for level in self._inside_pass(Chart(), vectors):
+            if level.split_scores is not None:
+                choices = level.split_scores.argmax(-1)
+                splits.diagonal(level.width, 1, 2).copy_(first_splits[: choices.shape[1]] + choices)
+        splits[:, 0, length] = 1 + pair_scores(*level.table.children(length))[:, 0].argmax(-1)
         return splits
 
     def unit(self, states: Tensor) -> Tensor:

@@ -1,9 +1,16 @@
 """Matrix products by the fastest route. They are most of any neural model's training time."""
 
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
+
+from treebench.parsers.neural.autograd import Function
+
+# torch's own products use MKL. It is the faster on Intel's processors, and oneDNN on AMD's.
+_CPU_INFO = Path("/proc/cpuinfo")
+_USE_ONEDNN = _CPU_INFO.exists() and b"AuthenticAMD" in _CPU_INFO.read_bytes()
 
 
 def product_type(weight: Tensor) -> torch.dtype:
@@ -14,10 +21,9 @@ def product_type(weight: Tensor) -> torch.dtype:
 
 def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     """[m, k] and [n, k] to [m, n], outside autograd."""
-    if left.is_cpu and left.dtype == torch.float32 and torch.backends.mkldnn.is_available():
+    if _USE_ONEDNN and left.is_cpu and left.dtype == torch.float32:
         # Given a slice of a matrix, oneDNN silently takes a path that is hundreds of times slower.
         right = right if right.T.is_contiguous() else right.contiguous()
-        # torch would use MKL, which is slower than oneDNN on AMD processors.
         result: Tensor = torch.ops.mkldnn._linear_pointwise(left, right, bias, "none", [], "")
         return result
     return torch.nn.functional.linear(left, right, bias)
@@ -28,10 +34,10 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     dtype = product_type(weight)
     rows = inputs.flatten(end_dim=-2).to(dtype)
     result: Tensor = _Linear.apply(rows, weight.to(dtype), None if bias is None else bias.to(dtype))
-    return result.unflatten(0, inputs.shape[:-1])
+    return result.view(*inputs.shape[:-1], len(weight))
 
 
-class _Linear(torch.autograd.Function):
+class _Linear(Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         ctx.save_for_backward(inputs, weight)

@@ -56,7 +56,7 @@ class Trainer:
             log.info("resuming from step %d", self.progress.steps)
             self._write_history()
         with Signals(self._save) as signals:
-            while not self.progress.stopped_by:
+            while not (stopped_by := self.progress.stopped_by):
                 self._run_epoch(train, dev, signals)
         self.model.network.load_state_dict(self.best)
         progress = self.progress
@@ -68,8 +68,8 @@ class Trainer:
             epochs=epochs,
             steps=progress.steps,
             wall_s=progress.wall_s,
-            stopped_by=progress.stopped_by,
-            budget_cut=progress.stopped_by.startswith("max_") and epochs < self.model.epochs,
+            stopped_by=stopped_by,
+            budget_cut=stopped_by.startswith("max_") and epochs < self.model.epochs,
             dev=best["dev"],
             notes={"best_epoch": best["epoch"], **notes},
         )

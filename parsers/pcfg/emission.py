@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
+from treebench.parsers.neural.autograd import Function
 from treebench.parsers.neural.products import product, product_type
 
 
@@ -21,7 +22,7 @@ def word_log_probabilities(hidden: Tensor, output: nn.Linear, words: Tensor) -> 
         return result
 
 
-class _Emission(torch.autograd.Function):
+class _Emission(Function):
     """The gradient of the logits is a few ones minus the softmax, so it is never built.
 
     The softmax goes straight into the two products, and the ones are added to their results.

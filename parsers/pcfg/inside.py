@@ -15,6 +15,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from treebench.parsers.neural.autograd import Function
+
 
 @dataclass(frozen=True)
 class Grammar:
@@ -177,7 +179,7 @@ def _children(table: Tensor, width: int) -> tuple[Tensor, Tensor]:
     return left, right
 
 
-class _Inside(torch.autograd.Function):
+class _Inside(Function):
     @staticmethod
     def forward(context: Any, *parts: Tensor) -> Tensor:
         context.save_for_backward(*parts)

@@ -8,9 +8,10 @@ from torch.nn.functional import batch_norm, pad
 
 from treebench.data.vocabulary import Vocabulary
 from treebench.parsers.neural.batches import Batch
+from treebench.parsers.neural.dropout import drop
 from treebench.parsers.neural.products import linear
 from treebench.parsers.prpn.options import Options
-from treebench.parsers.prpn.reading import ATTENTION_EPSILON, ReadingLayer, drop
+from treebench.parsers.prpn.reading import ATTENTION_EPSILON, ReadingLayer
 from treebench.parsers.prpn.softmax import word_loss
 
 

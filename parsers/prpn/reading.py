@@ -11,25 +11,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm
 
+from treebench.parsers.neural.autograd import Function
+from treebench.parsers.neural.dropout import drop, dropout_mask
 from treebench.parsers.neural.products import linear, product, product_type
 
 ATTENTION_EPSILON = 1e-8
 _NORM_EPSILON = 1e-12
-
-
-def dropout_mask(like: Tensor, rate: float, is_training: bool) -> Tensor:
-    """Factors that are 0 with probability `rate`, and have mean 1."""
-    if not (is_training and rate):
-        return like.new_ones(()).expand_as(like)
-    # Drawing random numbers is slow on a CPU, so each one of 64 bits serves four units.
-    bits = like.new_empty((like.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
-    draws = bits.view(torch.int16)[: like.numel()].view(like.shape)
-    threshold = min(round(rate * 2**16), 2**16 - 1)
-    return (draws >= threshold - 2**15).to(like.dtype).mul_(2**16 / (2**16 - threshold))
-
-
-def drop(values: Tensor, rate: float, is_training: bool) -> Tensor:
-    return values * dropout_mask(values, rate, is_training) if is_training and rate else values
 
 
 def _gain(norm: nn.LayerNorm) -> Tensor:
@@ -84,7 +71,7 @@ class ReadingLayer(nn.Module):
         return states
 
 
-class Recurrence(torch.autograd.Function):
+class Recurrence(Function):
     """Row t + 1 of the memory [sentence, row, (h, c)] is time t; row 0 is the zero state.
 
     `drive` and `keys` are the input's share of the LSTM's gates and of the attention key, both

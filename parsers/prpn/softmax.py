@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from treebench.parsers.neural.autograd import Function
 from treebench.parsers.neural.products import product, product_type
 
 _LOGITS_AT_ONCE = {"cpu": 1 << 22, "cuda": 1 << 27}
@@ -18,7 +19,7 @@ def word_loss(features: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -
     return loss
 
 
-class _WordLoss(torch.autograd.Function):
+class _WordLoss(Function):
     """Each chunk's gradient is taken at once, while its logits are still in cache."""
 
     @staticmethod

@@ -9,10 +9,11 @@ from torch.nn import functional
 
 from treebench.data.vocabulary import Vocabulary
 from treebench.parsers.neural.chart import table_of
+from treebench.parsers.neural.dropout import Dropout
 from treebench.parsers.neural.products import linear
-from treebench.parsers.urnng.layers import Dropout, chosen_log_softmax
 from treebench.parsers.urnng.plan import Plan
 from treebench.parsers.urnng.recurrence import recur
+from treebench.parsers.urnng.softmax import chosen_log_softmax
 
 POSITIONS = 250
 STACK_LAYERS = 2

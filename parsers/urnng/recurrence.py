@@ -15,6 +15,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from treebench.parsers.neural.autograd import Function
 from treebench.parsers.neural.products import product, product_type
 
 
@@ -62,11 +63,11 @@ def recur(given: Tensor, inputs: Tensor, weight: Tensor, levels: Sequence[Level]
     """
     if not levels:
         return given
-    result: Tensor = _Recurrence.apply(given, inputs, weight.to(product_type(weight)), levels)  # type: ignore[no-untyped-call]
+    result: Tensor = _Recurrence.apply(given, inputs, weight.to(product_type(weight)), levels)
     return result
 
 
-class _Recurrence(torch.autograd.Function):
+class _Recurrence(Function):
     """Autograd would make a whole gradient of W, and a copy of all states, for every level."""
 
     @staticmethod

@@ -9,6 +9,7 @@ import torch
 from tests.diora.plain import Plain
 from tests.support import binary_trees, make_parser, needs_gpu, sentence
 from treebench.data.errors import TreebenchError
+from treebench.parsers.diora import chart
 from treebench.parsers.diora import parser as parser_module
 from treebench.parsers.diora.chart import padded_count
 from treebench.parsers.neural.model import Position
@@ -93,6 +94,16 @@ def test_pieces_add_up_to_the_batch(cell, monkeypatch):
     monkeypatch.setitem(parser_module._PIECE_NUMBERS, "cpu", 8000)
     assert len(list(parser.losses(batch, Position(0, 0)))) >= 3
     torch.testing.assert_close(loss_and_gradients(parser, batch), whole)
+
+
+@pytest.mark.parametrize("cell", CELLS)
+def test_blocks_of_spans_give_the_same_trees_and_dev_loss(cell, monkeypatch):
+    parser = in_doubles(untrained(f"model.cell={cell}"))
+    batch = sentences(3, 9)
+    trees, figures = parser.parse(batch), parser.evaluate(batch, parser.validate)
+    monkeypatch.setattr(chart, "_PAIRS_AT_ONCE", 20)
+    assert parser.parse(batch) == trees
+    assert parser.evaluate(batch, parser.validate) == pytest.approx(figures, rel=1e-12)
 
 
 @pytest.mark.parametrize("cell", CELLS)

@@ -8,10 +8,11 @@ import torch
 from tests.prpn import transcription
 from tests.support import binary_trees, make_parser, sentence
 from treebench.data.vocabulary import Vocabulary
+from treebench.parsers.neural.dropout import dropout_mask
 from treebench.parsers.neural.model import Position
 from treebench.parsers.prpn import softmax
 from treebench.parsers.prpn.decoding import distances_to_spans
-from treebench.parsers.prpn.reading import Recurrence, dropout_mask
+from treebench.parsers.prpn.reading import Recurrence
 
 SMALL = "embedding=6 hidden=8 memory=3 lookback=2 dropout=0 inner_dropout=0"
 rng = random.Random(0)
@@ -81,13 +82,6 @@ def test_written_out_backward_pass_with_dropout_and_nearly_shut_gates(gate_scale
         return Recurrence.apply(drive, keys, gates.sigmoid() * gate_scale, *weights, *masks)
 
     assert torch.autograd.gradcheck(run, inputs, fast_mode=True)
-
-
-def test_dropout_has_its_rate_and_keeps_the_mean():
-    torch.manual_seed(0)
-    mask = dropout_mask(torch.empty(50_001, 4), 0.2, True)
-    assert (mask == 0).float().mean(0).tolist() == pytest.approx([0.2] * 4, abs=0.01)
-    assert mask.mean().item() == pytest.approx(1, abs=0.01)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,6 @@ from treebench.parsers.neural.chart import Inside
 from treebench.parsers.neural.model import Position
 from treebench.parsers.neural.trainer import Trainer
 from treebench.parsers.urnng import parser as module
-from treebench.parsers.urnng.layers import Dropout
 from treebench.parsers.urnng.plan import Plan
 
 WORDS = "a b c d e"
@@ -165,16 +164,6 @@ def test_merging_leaves_the_work_of_one_tree():
     trees = [binary_trees(0, 4)[2]] * 50
     plan = Plan.of([[3, 4, 5, 6]], trees, torch.device("cpu"), with_end=False, merge=True)
     assert (len(plan.leaves), len(plan.entry_nodes), len(plan.word_contexts)) == (5, 7, 4)
-
-
-@pytest.mark.parametrize("rate", [0.1, 0.5, 0.9])
-def test_dropout_has_its_rate_in_every_place_and_keeps_the_mean(rate):
-    torch.manual_seed(0)
-    dropout, ones = Dropout(rate), torch.ones(40_001, 4)
-    values = dropout(ones)
-    assert_close((values == 0).float().mean(0), torch.full([4], rate), atol=0.01, rtol=0)
-    assert values.unique().tolist() == pytest.approx([0, 1 / (1 - rate)], rel=1e-3)
-    assert torch.equal(dropout.eval()(ones), ones)
 
 
 def test_the_probability_of_an_action_is_clamped():

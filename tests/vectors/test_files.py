@@ -4,9 +4,10 @@ import bz2
 import gzip
 import lzma
 import random
+import shutil
+import subprocess
 import zipfile
 
-import fasttext
 import numpy as np
 import pytest
 import torch
@@ -95,6 +96,13 @@ def test_a_rare_broken_word_is_skipped_aloud(tmp_path, caplog):
 KNOWN = ["the", "cats", "猫", "ねこが", "naïve", "a\u00a0b", "\u3000", "😀!", "</s>"]
 
 
+def fasttext(*arguments, text=None):
+    if not shutil.which("fasttext"):
+        pytest.skip("the fasttext program is not installed")
+    command = ["fasttext", *map(str, arguments)]
+    return subprocess.check_output(command, input=text, encoding="utf-8")
+
+
 @pytest.fixture(scope="module", params=[(1, 4), (5, 5), (0, 0)], ids=str)
 def model_file(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("fasttext")
@@ -103,20 +111,23 @@ def model_file(request, tmp_path_factory):
     (folder / "text").write_text("".join(lines), encoding="utf-8")
     shortest, longest = request.param
     sizes = {"dim": 6, "minCount": 1, "bucket": 495, "minn": shortest, "maxn": longest, "epoch": 1}
+    flags = [part for key, value in sizes.items() for part in (f"-{key}", value)]
     # Each thread initialises a tenth of the matrix, and the eleventh what is left over.
-    model = fasttext.train_unsupervised(str(folder / "text"), thread=11, verbose=0, **sizes)
-    model.save_model(str(folder / "model.bin"))
+    fasttext(
+        "skipgram", "-input", folder / "text", "-output", folder / "model", "-thread", 11, *flags
+    )
     return folder / "model.bin"
 
 
 def test_binary_models_give_what_fasttext_gives(model_file, tmp_path):
-    model = fasttext.load_model(str(model_file))
     words = [*KNOWN, "unseen", "子猫たち", "x", "[unk]"]
-    expected = np.stack([model.get_word_vector(word) for word in words])
+    printed = fasttext("print-word-vectors", model_file, text=" ".join(words) + "\n")
+    expected = np.array([line.split()[-6:] for line in printed.splitlines()], float)
+    close = {"rtol": 5e-5, "atol": 1e-7}  # It prints five digits.
     assert expected[: len(KNOWN)].any(1).all()
-    np.testing.assert_allclose(read(model_file, words), expected, atol=1e-7)
+    np.testing.assert_allclose(read(model_file, words), expected, **close)
     (tmp_path / "model.bin.gz").write_bytes(gzip.compress(model_file.read_bytes()))
-    np.testing.assert_allclose(read(tmp_path / "model.bin.gz", words), expected, atol=1e-7)
+    np.testing.assert_allclose(read(tmp_path / "model.bin.gz", words), expected, **close)
 
 
 @pytest.mark.parametrize(

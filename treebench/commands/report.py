@@ -21,7 +21,7 @@ def main(arguments: list[str]) -> int:
     options.add_argument("runs", type=Path, metavar="RUNS_DIR", help="searched at any depth")
     root = options.parse_args(arguments).runs
     if not find_spec("matplotlib"):
-        raise TreebenchError("the report needs matplotlib, which the extra `report` installs")
+        raise TreebenchError("the report needs matplotlib; install it with: pip install matplotlib")
     from treebench.eval.report.page import render
 
     found = read_runs(root)

@@ -1,7 +1,9 @@
 """`treebench run`: the Hydra application."""
 
+import argparse
 import os
 import sys
+from pathlib import Path
 
 import hydra
 import yaml
@@ -14,7 +16,7 @@ from omegaconf.errors import OmegaConfBaseException
 from treebench import experiment
 from treebench.config import resolve
 from treebench.data.errors import TreebenchError
-from treebench.overrides import CONF, HYDRA_VERSION, explain, prepare_overrides
+from treebench.overrides import CONF, HYDRA_VERSION, explain, prepare_overrides, search_path
 from treebench.summary import summary
 
 
@@ -48,11 +50,12 @@ def _start() -> None:
 
 def main(arguments: list[str]) -> int:
     # Hydra takes its flags only before or after all overrides.
-    is_flag = [argument in ("-m", "--multirun") for argument in arguments]
-    overrides = prepare_overrides(
-        [a for a, flag in zip(arguments, is_flag, strict=True) if not flag]
-    )
-    sys.argv = ["treebench run", *["-m"] * any(is_flag), *overrides]
+    flags = argparse.ArgumentParser("treebench run", add_help=False, allow_abbrev=False)
+    flags.add_argument("--multirun", "-m", action="store_true")
+    flags.add_argument("--config-dir", "-cd", type=Path)
+    given, rest = flags.parse_known_args(arguments)
+    overrides = prepare_overrides([*search_path(given.config_dir), *rest])
+    sys.argv = ["treebench run", *["-m"] * given.multirun, *overrides]
     # Hydra then lets exceptions through, instead of printing them at length.
     os.environ["HYDRA_FULL_ERROR"] = "1"
     try:

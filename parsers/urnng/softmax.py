@@ -1,33 +1,22 @@
-"""Dropout and the softmax over words: what takes most time after the matrix products."""
+"""The softmax over words: what takes most time after the matrix products."""
 
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
+
+from treebench.parsers.neural.autograd import Function
 
 _ROWS_IN_CACHE = 16
 
 
-class Dropout(nn.Dropout):
-    """On a CPU it cuts each random number in four, so the rate is rounded to 1 in 65,536."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        if not (self.training and self.p and input.is_cpu):
-            return super().forward(input)
-        bits = torch.empty((input.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
-        draws = bits.view(torch.int16)[: input.numel()].view(input.shape)
-        dropped = min(round(self.p * 2**16), 2**16 - 1)
-        kept = (draws >= dropped - 2**15).to(input.dtype)
-        return input * kept.mul_(2**16 / (2**16 - dropped))
-
-
 def chosen_log_softmax(logits: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
     """`logits.log_softmax(1)[rows, columns]` in at least float32, without the whole of it."""
-    result: Tensor = _ChosenLogSoftmax.apply(logits, rows.flatten(), columns.flatten())  # type: ignore[no-untyped-call]
+    result: Tensor = _ChosenLogSoftmax.apply(logits, rows.flatten(), columns.flatten())
     return result.view_as(rows)
 
 
-class _ChosenLogSoftmax(torch.autograd.Function):
+class _ChosenLogSoftmax(Function):
     @staticmethod
     def forward(ctx: Any, logits: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
         dtype = torch.promote_types(logits.dtype, torch.float32)
