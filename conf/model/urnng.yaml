@@ -5,6 +5,7 @@ hidden: 650        # word embeddings, tree nodes and the stack LSTM
 q_hidden: 256      # each direction of the inference network's LSTM
 dropout: 0.5
 samples: 8         # trees drawn for each training sentence
+merge_samples: false # compute once, with one dropout mask, whatever those trees have in common
 batch_size: 16
 lr: 1.0            # SGD, for the generative model
 action_lr: 0.1     # SGD, for its choice between shift and reduce

@@ -86,13 +86,13 @@ class Generator(nn.Module):
         composed = sum(len(level.sources) for level in plan.node_levels)
         bias = self.compose.bias.expand(composed, -1)
         nodes = recur(self.dropout(leaves), bias, self.compose.weight, plan.node_levels)
-        states = nodes.index_select(0, plan.entry_nodes)
-        zero = torch.zeros_like(states[:1])
-        for layer, recurrent in enumerate(self.recurrent):
-            inputs = cast(nn.Linear, self.inputs[layer])
-            gates = linear(self.dropout(states) if layer else states, inputs.weight, inputs.bias)
-            states = recur(zero, gates, recurrent, plan.entry_levels)[1:]
-        return states
+        zero = torch.zeros_like(nodes[:1])
+        lower, upper = (cast(nn.Linear, layer) for layer in self.inputs)
+        # A merged node stands in many stacks, and is projected only once.
+        gates = linear(nodes, lower.weight, lower.bias).index_select(0, plan.entry_nodes)
+        states = recur(zero, gates, self.recurrent[0], plan.entry_levels)[1:]
+        gates = linear(self.dropout(states), upper.weight, upper.bias)
+        return recur(zero, gates, self.recurrent[1], plan.entry_levels)[1:]
 
     def words(self, tops: Tensor, embeddings: Tensor, plan: Plan) -> Tensor:
         contexts = self.dropout(tops.index_select(0, plan.word_contexts))

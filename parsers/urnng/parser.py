@@ -17,7 +17,7 @@ from treebench.parsers.neural.chart import Inside, best_trees
 from treebench.parsers.neural.model import History, Loss, Optimiser, Position
 from treebench.parsers.neural.parser import NeuralParser, language_model_figures
 from treebench.parsers.urnng.network import Network
-from treebench.parsers.urnng.plan import Plan
+from treebench.parsers.urnng.plan import Merge, Plan
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +40,7 @@ class URNNG(NeuralParser[Network]):
     q_hidden: int
     dropout: float
     samples: int
+    merge_samples: bool
     batch_size: int
     lr: float
     action_lr: float
@@ -124,7 +125,7 @@ class URNNG(NeuralParser[Network]):
             trees,
             self.device,
             with_end=with_end,
-            merge=not (self.network.training and self.dropout),
+            merge=self._merge(),
         )
         words, actions = self.network.log_joint(plan)
         return words.view(len(batch), -1), actions.view(len(batch), -1)
@@ -163,6 +164,11 @@ class URNNG(NeuralParser[Network]):
 
     def decode_size(self, length: int) -> int:
         return 2048 // length
+
+    def _merge(self) -> Merge:
+        if self.network.training and self.dropout:
+            return "samples" if self.merge_samples else "nothing"
+        return "everything"
 
     def _span_scores(self, batch: Sequence[Sentence]) -> Tensor:
         return self.network.span_scores(self.encode(batch).words)

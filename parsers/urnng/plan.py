@@ -7,7 +7,7 @@ numbers in place of vectors. What remains for the device is two graphs: of nodes
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import torch
@@ -19,6 +19,13 @@ from treebench.data.vocabulary import Vocabulary
 from treebench.parsers.urnng.recurrence import Level
 
 _SHIFT, _REDUCE = -1, 1
+
+Merge = Literal["nothing", "samples", "everything"]
+"""Which equal subtrees and equal stacks are computed only once, and so share their dropout.
+
+"samples" merges those at one place in one sentence. No tree holds two of them, so each tree's
+dropout is distributed as if nothing were merged. "everything" is exact only without dropout.
+"""
 
 
 @dataclass(frozen=True)
@@ -50,26 +57,31 @@ class Plan:
         device: torch.device,
         *,
         with_end: bool,
-        merge: bool,
+        merge: Merge,
     ) -> Self:
         """For sentences of one length, and equally many trees of each, sentence by sentence.
 
-        `with_end` adds the shift of `</s>` and a last reduce. `merge` computes equal subtrees and
-        equal stacks only once, which is exact when there is no dropout.
+        `with_end` adds the shift of `</s>` and a last reduce.
         """
-        nodes, entries = _Graph(merge), _Graph(merge)
+        nodes, entries = _Graph(merge != "nothing"), _Graph(merge != "nothing")
         nothing = entries.add((0, 0), 0)
         samples = len(trees) // len(sentences)
-        starts = [nodes.add((Vocabulary.START_ID, -1), 0) for _ in sentences]
+        places = len(sentences[0]) + 2
+
+        def leaf(word: int, sentence: int, place: int) -> int:
+            return nodes.add((word, sentence * places + place if merge == "samples" else 0), 0)
+
+        starts = [leaf(Vocabulary.START_ID, sentence, 0) for sentence in range(len(sentences))]
         all_words, contexts, signs = [], [], []
         for number, spans in enumerate(trees):
-            words = list(sentences[number // samples])
+            sentence, shifts = number // samples, 0
+            words = list(sentences[sentence])
             if with_end:
                 words.append(Vocabulary.END_ID)
                 spans = [*spans, (0, len(words))]
             all_words.append(words)
             actions = _actions(words, spans)
-            start = starts[number // samples]
+            start = starts[sentence]
             stack = [(start, entries.add((nothing, start), 1))]
             for done, word in enumerate(actions, 1):
                 contexts.append(stack[-1][1])
@@ -81,7 +93,8 @@ class Plan:
                     height = 1 + max(nodes.levels[right], nodes.levels[left])
                     node = nodes.add((right, left), height)
                 else:
-                    node = nodes.add((word, -1), 0)
+                    shifts += 1
+                    node = leaf(word, sentence, shifts)
                 stack.append((node, entries.add((stack[-1][1], node), len(stack) + 1)))
 
         node_keys, node_rows, (leaves, *node_sizes) = nodes.by_level()

@@ -82,9 +82,10 @@ class Warp(torch.nn.Module):
 
 @pytest.mark.parametrize("length", [2, 3, 6])
 @pytest.mark.parametrize(("position", "weight"), [(Position(0, 0.6), 0.3), (Position(2, 0.5), 1)])
-@pytest.mark.parametrize("dropout", [0, 0.5], ids=["merged", "unmerged"])
-def test_loss_and_gradients_equal_the_plain_model(length, position, weight, dropout, drawn):
-    parser, batch = small("model.samples=3", f"model.dropout={dropout}"), random_batch(length)
+@pytest.mark.parametrize(("dropout", "merge"), [(0, False), (0.5, False), (0.5, True)])
+def test_loss_and_gradients_equal_the_plain_model(length, position, weight, dropout, merge, drawn):
+    parser = small("model.samples=3", f"model.dropout={dropout}", f"model.merge_samples={merge}")
+    batch = random_batch(length)
     drop = parser.network.p.dropout = parser.network.q.dropout = Warp()
     loss = loss_of(parser, batch, position)
     expected = plain_loss(parser, batch, drawn, weight, position.epoch == 0, drop)
@@ -153,16 +154,29 @@ def test_dev_figures_do_not_depend_on_the_number_of_training_samples():
     assert first == second
 
 
-@pytest.mark.parametrize("dropout", [0, 0.5])
-def test_equal_samples_are_merged_only_without_dropout(dropout):
-    parser = small(f"model.dropout={dropout}")
-    words, _ = parser.log_joint([sentence("a b")], [[(0, 2)]] * 8, with_end=True)
-    assert words.unique().numel() == (8 if dropout else 1)
+@pytest.mark.parametrize(
+    ("dropout", "merge", "distinct"), [(0, False, 1), (0.5, True, 2), (0.5, False, 8)]
+)
+def test_which_equal_trees_share_their_dropout(dropout, merge, distinct):
+    parser = small(f"model.dropout={dropout}", f"model.merge_samples={merge}", "model.hidden=20")
+    words, _ = parser.log_joint([sentence("a b")] * 2, [[(0, 2)]] * 8, with_end=True)
+    assert words.unique().numel() == distinct
+
+
+def test_merged_samples_share_no_dropout_within_one_tree():
+    """So each tree's reward has the distribution that it has unmerged, even if words repeat."""
+    trees = binary_trees(0, 6)
+    options = {"device": torch.device("cpu"), "with_end": True, "merge": "samples"}
+    plan = Plan.of([[3] * 6], trees, **options)
+    assert len(plan.leaves) == 8
+    for rows in (plan.word_rows, plan.action_contexts):
+        assert all(len(set(row)) == len(row) for row in rows.tolist())
+    assert len(plan.entry_nodes) < plan.action_contexts.numel() / 2
 
 
 def test_merging_leaves_the_work_of_one_tree():
     trees = [binary_trees(0, 4)[2]] * 50
-    plan = Plan.of([[3, 4, 5, 6]], trees, torch.device("cpu"), with_end=False, merge=True)
+    plan = Plan.of([[3, 4, 5, 6]], trees, torch.device("cpu"), with_end=False, merge="everything")
     assert (len(plan.leaves), len(plan.entry_nodes), len(plan.word_contexts)) == (5, 7, 4)
 
 
