@@ -12,7 +12,7 @@ from torch import nn
 from treebench.data.errors import TreebenchError
 from treebench.parsers.base import Runtime
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
 def choose_device(name: str) -> torch.device:
@@ -31,8 +31,10 @@ def choose_device(name: str) -> torch.device:
 def _keep_freed_memory() -> None:
     """Stop glibc from returning large blocks to the kernel, which zeroes them for every step."""
     if platform.libc_ver()[0] == "glibc":
-        for parameter in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
-            ctypes.CDLL(None).mallopt(parameter, 1 << 30)
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+        # Not a high threshold for mapping blocks: before glibc 2.35, one over 32 MB is refused.
+        mallopt(_M_MMAP_MAX, 0)
 
 
 @contextmanager
