@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from benchmarks.measure import Figure, cpu_seconds, load, table, training_rate
+from benchmarks.measure import Figure, cpu_seconds, load, precisions, table, training_rate
 from treebench.data.tree import Sentence
 from treebench.parsers.diora import DIORA
 
@@ -26,11 +26,11 @@ def training_flops(parser: DIORA, train: Sequence[Sentence]) -> float:
 
 def measure() -> list[Figure]:
     figures = []
-    for precision in ("fp32", "bf16"):
+    for precision in precisions():
         parser, corpus = load(*MODEL, f"trainer.precision={precision}")
         parser.initialise(corpus.train)
         flops = training_flops(parser, parser.usable(corpus.train, "training"))
-        rate = training_rate(parser, corpus.train, samples=24)
+        rate = training_rate(parser, corpus.train, samples=16)
         figures.append(Figure(f"DIORA training, {precision}", "sentences", rate, 3.8, flops=flops))
     test = [sentence for sentence in corpus.test if len(sentence) <= 40]
     flops = fmean(inside_flops(parser, len(sentence)) for sentence in test)

@@ -9,7 +9,7 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from treebench.config import compose
@@ -46,6 +46,14 @@ def matmul_gflops() -> float:
     return 2 * 1024**3 / 1e9 / min(cpu_seconds(lambda: matrix @ matrix) for _ in range(15))
 
 
+def precisions() -> list[str]:
+    """bf16 only where the CPU has it. Emulated, it is slower than fp32."""
+    import torch
+
+    native = any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name)
+    return ["fp32", "bf16"] if native else ["fp32"]
+
+
 def cpu_seconds(work: Callable[[], object]) -> float:
     started = time.process_time()
     work()
@@ -59,30 +67,25 @@ def load(*overrides: str) -> tuple[Any, Corpus]:
     return config.build_parser(), corpus
 
 
-def training_rate(parser: Any, train: Sequence[Sentence], samples: int, epoch: int = 0) -> float:
+def training_rate(parser: Any, train: Sequence[Sentence], samples: int) -> float:
     """Sentences per CPU second over an epoch of an initialised neural parser.
 
-    It times full updates on batches evenly spaced through the epoch's, sorted by size.
+    It times full updates on batches evenly spaced through the epoch's, sorted by size. Each counts
+    with the better of two times, since the first pass also pays for growing the heap.
     """
     from treebench.parsers.neural.device import computing
     from treebench.parsers.neural.model import Position
     from treebench.parsers.neural.trainer import Trainer
 
     usable = parser.usable(train, "training")
-    batches = [
-        [usable[i] for i in batch] for batch in parser.batches(usable, epoch, random.Random(0))
-    ]
+    batches = [[usable[i] for i in batch] for batch in parser.batches(usable, 0, random.Random(0))]
     batches.sort(key=lambda batch: sum(map(len, batch)))
     chosen = [batches[int((number + 0.5) * len(batches) / samples)] for number in range(samples)]
     with computing(parser.runtime):
         trainer = Trainer(parser)
-        trainer.step(
-            chosen[samples // 2], Position(epoch, 0.5)
-        )  # It allocates the optimiser's state.
-        spent = trainer.progress.cpu_s
-        for batch in chosen:
-            trainer.step(batch, Position(epoch, 0.5))
-    return sum(map(len, batches)) / len(batches) * samples / (trainer.progress.cpu_s - spent)
+        steps = [partial(trainer.step, batch, Position(0, 0.5)) for batch in chosen]
+        first, second = ([cpu_seconds(step) for step in steps] for _ in range(2))
+    return sum(map(len, batches)) / len(batches) * samples / sum(map(min, first, second))
 
 
 def table(figures: Sequence[Figure]) -> str:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from torch import nn
 
-from benchmarks.measure import Figure, cpu_seconds, load, table, training_rate
+from benchmarks.measure import Figure, cpu_seconds, load, precisions, table, training_rate
 from treebench.data.tree import Sentence
 from treebench.parsers.pcfg.parser import NeuralPCFG
 
@@ -18,7 +18,7 @@ TN_PCFG = {"npcfg": 21, "cpcfg": 11}
 def measure() -> list[Figure]:
     figures = []
     for model, original in TN_PCFG.items():
-        for precision in "fp32", "bf16":
+        for precision in precisions():
             parser, corpus = load(
                 f"model={model}", "model.curriculum=null", f"trainer.precision={precision}"
             )

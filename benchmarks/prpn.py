@@ -1,11 +1,11 @@
 """PRPN at its default size on `ktb_len40_nopunct`."""
 
-from benchmarks.measure import Figure, cpu_seconds, load, table, training_rate
+from benchmarks.measure import Figure, cpu_seconds, load, precisions, table, training_rate
 
 
 def measure() -> list[Figure]:
     figures = []
-    for precision in ("fp32", "bf16"):
+    for precision in precisions():
         parser, corpus = load("model=prpn", f"trainer.precision={precision}")
         parser.initialise(corpus.train)
         # Each weight takes part in one product for each position, and in two more going back.

@@ -1,6 +1,6 @@
 """URNNG at its default size on `ktb_len40_nopunct`."""
 
-from benchmarks.measure import Figure, cpu_seconds, load, table, training_rate
+from benchmarks.measure import Figure, cpu_seconds, load, precisions, table, training_rate
 from treebench.parsers.urnng import URNNG
 
 
@@ -18,7 +18,7 @@ def training_flops(parser: URNNG, length: float) -> float:
 
 def measure() -> list[Figure]:
     figures = []
-    for precision in ("fp32", "bf16"):
+    for precision in precisions():
         parser, corpus = load("model=urnng", f"trainer.precision={precision}")
         parser.initialise(corpus.train)
         usable = parser.usable(corpus.train, "training")
@@ -26,6 +26,10 @@ def measure() -> list[Figure]:
         rate = training_rate(parser, corpus.train, samples=8)
         work = f"URNNG training, q learning, {precision}"
         figures.append(Figure(work, "sentences", rate, 1.42, flops=flops))
+    merging, _ = load("model=urnng", "model.merge_samples=true")
+    merging.initialise(corpus.train)
+    rate = training_rate(merging, corpus.train, samples=8)
+    figures.append(Figure("URNNG training, merged samples, fp32", "sentences", rate, 1.42))
     test = corpus.test
     rate = len(test) / cpu_seconds(lambda: parser.parse(test))
     return [*figures, Figure("URNNG parsing", "sentences", rate, 2.5)]
