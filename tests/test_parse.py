@@ -57,6 +57,14 @@ def test_one_line_out_for_each_line_in(runs, tmp_path):
     assert result.returncode == 1 and "in.txt:3: left empty" in result.stderr
 
 
+@pytest.mark.parametrize("space", ["\u00a0", "\u3000"])
+def test_a_line_with_only_unusual_spaces_is_one_token_and_says_so(space, runs):
+    result = cli("parse", runs["rbranch"], input=f"a{space}b c\na{space}b\n")
+    assert result.stdout.splitlines()[1] == f"(X a{space}b)"
+    [warning] = result.stderr.splitlines()
+    assert "standard input:2: read as one token" in warning
+
+
 def test_what_cannot_be_parsed_is_explained(runs, tmp_path):
     untagged = cli("parse", runs["tags"], input="1/2/CD ./.\nthe dog\n")
     assert "standard input:2: 'the' has no tag; write each token as word/TAG" in error_line(
