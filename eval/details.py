@@ -33,25 +33,14 @@ def kim_match(wanted: Sequence[Span], found: Sequence[Span]) -> Match:
     return Match(len(gold & predicted), len(predicted), len(gold))
 
 
-class Details:
-    """Add the sentences one at a time, then ask for the `summary`."""
+class FoundSpans:
+    """Which of the gold spans that `micro` counts were predicted."""
 
-    def __init__(self, protocol: ProtocolName) -> None:
-        self.protocol = protocol
-        self._counts: list[Counts] = []
-        self._kim: dict[str, list[float]] = {"len10": [], "all": []}
+    def __init__(self) -> None:
         self._spans: Counter[tuple[str, int, bool]] = Counter()  # Label, width, whether found.
 
-    def add(self, gold: Tree, predicted: Tree) -> None:
-        length = len(gold)
-        wanted, found = gold.spans(), predicted_spans(predicted, self.protocol)
-        self._counts.append(count_spans(wanted, found, length))
-        if length > 1:
-            f1 = kim_match(wanted, found).f1
-            self._kim["all"].append(f1)
-            if length <= SHORT:
-                self._kim["len10"].append(f1)
-        present = set(found)
+    def add(self, gold: Tree, predicted: Sequence[Span]) -> None:
+        length, present = len(gold), set(predicted)
         self._spans.update(
             [
                 (label, end - start, (start, end) in present)
@@ -68,13 +57,37 @@ class Details:
             labels[label, is_found] += number
             widths[width, is_found] += number
         return {
-            **{
-                name: _scores(counts, self._kim[name]) if counts else None
-                for name, counts in by_length(self._counts).items()
-            },
             "labels": dict(sorted(_recalls(labels).items(), key=lambda item: -item[1]["gold"])),
             "widths": _recalls(widths),
         }
+
+
+class Details:
+    """Add the sentences one at a time, then ask for the `summary`."""
+
+    def __init__(self, protocol: ProtocolName) -> None:
+        self.protocol = protocol
+        self._counts: list[Counts] = []
+        self._kim: dict[str, list[float]] = {"len10": [], "all": []}
+        self._found = FoundSpans()
+
+    def add(self, gold: Tree, predicted: Tree) -> None:
+        length = len(gold)
+        wanted, found = gold.spans(), predicted_spans(predicted, self.protocol)
+        self._counts.append(count_spans(wanted, found, length))
+        if length > 1:
+            f1 = kim_match(wanted, found).f1
+            self._kim["all"].append(f1)
+            if length <= SHORT:
+                self._kim["len10"].append(f1)
+        self._found.add(gold, found)
+
+    def summary(self) -> dict[str, Any]:
+        scores = {
+            name: _scores(counts, self._kim[name]) if counts else None
+            for name, counts in by_length(self._counts).items()
+        }
+        return scores | self._found.summary()
 
 
 def _scores(counts: Sequence[Counts], kim: Sequence[float]) -> dict[str, Any]:

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +15,7 @@ from treebench.data.brackets import scan
 from treebench.data.errors import TreebenchError
 from treebench.data.files import read_lines
 from treebench.data.tree import Tree
-from treebench.eval.details import Details
+from treebench.eval.details import FoundSpans
 from treebench.eval.report.packing import pack_gold, pack_prediction
 from treebench.eval.runs import Run, RunsFolder
 from treebench.eval.scores import Counts, count_spans, digest_trees, inner, total
@@ -42,24 +41,22 @@ class Findings:
     """A number for each distinct span that counts, over all sentences."""
     packed: list[str] = field(default_factory=list)
     sides: Counter[str] = field(default_factory=Counter)
-    details: dict[str, Any] = field(default_factory=dict)
-    """The summary of `Details`, over all the runs together."""
+    found_spans: FoundSpans = field(default_factory=FoundSpans)
+    """Over all the runs together."""
 
-    def add(self, run: Run, part: str, gold: Sequence[Tree], details: Details) -> None:
+    def add(self, run: Run, part: str, gold: Sequence[Tree]) -> None:
         path = run.folder / FILES[part]
         trees = _read(path)
         if [tree.words for tree in trees] != [tree.words for tree in gold]:
             raise TreebenchError(f"{path}: its sentences are not those of test.gold")
         if run.protocol == "corrected":
             trees = [tree.collapsed() for tree in trees]
-        counts = [
-            count_spans(wanted.spans(), tree.spans(), len(tree))
-            for wanted, tree in zip(gold, trees, strict=True)
-        ]
+        pairs = [(wanted, tree.spans()) for wanted, tree in zip(gold, trees, strict=True)]
+        counts = [count_spans(wanted.spans(), spans, len(wanted)) for wanted, spans in pairs]
         if abs(_micro(counts) - run.scores.get((part, "all", "micro"), -1)) > 1e-6:
             raise TreebenchError(f"{path}: it does not give the score in metrics.json")
-        for pair in zip(gold, trees, strict=True):
-            details.add(*pair)
+        for pair in pairs:
+            self.found_spans.add(*pair)
         self.runs.append(run)
         self.by_length.append(f1_by_length(counts))
         self.spans.append(numbered_spans(trees))
@@ -107,12 +104,11 @@ def analyse(table: Table, column: Column, found: RunsFolder) -> list[View]:
     for part, name in FILES.items():
         findings = []
         for row, system in systems.items():
-            each, details = Findings(row), Details(system.first.protocol)
+            each = Findings(row)
             for run in system.runs:
                 if (part, "all", "micro") in run.scores:
                     with found.reading(run.folder / name):
-                        each.add(run, part, gold, details)
-            each.details = details.summary()
+                        each.add(run, part, gold)
             findings += [each] if each.runs else []
         if findings:
             views.append(View(table, column, part, packed_gold, gold_sides, findings))

@@ -89,13 +89,13 @@ def _index(number: int, view: View, golds: list[str]) -> dict[str, Any]:
 
 def _recalls(view: View) -> tuple[Recalls, Recalls]:
     """For the commonest labels, and for the smallest widths."""
-    summaries = {each.row: each.details for each in view.findings}
+    summaries = {each.row: each.found_spans.summary() for each in view.findings}
     first = view.findings[0]
     labels = list(summaries[first.row]["labels"])[:MOST_LABELS]
     widths = [width for width in summaries[first.row]["widths"] if width <= WIDEST]
 
     def table(kind: str, keys: list[Any]) -> Recalls:
-        # The details of a row are summed over its runs.
+        # The spans of a row are summed over its runs.
         gold = {key: summaries[first.row][kind][key]["gold"] // len(first.runs) for key in keys}
         by_row = {row: [of[kind][key]["recall"] for key in keys] for row, of in summaries.items()}
         return Recalls(gold, by_row)
