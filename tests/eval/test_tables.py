@@ -206,14 +206,15 @@ def test_unfinished_runs_are_marked_and_trials_are_not_runs(tmp_path, tables):
         ("metrics.json", lambda text: text.replace("30.0", "NaN"), "nan is not a number"),
         ("metrics.json", lambda text: text.replace('"format": 1', '"format": 9'), "upgrade"),
         ("metrics.json", lambda text: json.dumps(json.loads(text) | {"test": 3}), "is wrong"),
-        ("config.yaml", lambda text: text + "\n: [", r"\d+: bad YAML"),
+        ("config.yaml", lambda text: text + "\n: [", "bad YAML"),
     ],
 )
 def test_a_damaged_run_is_named_and_costs_only_itself(tmp_path, capsys, name, spoil, cause):
     invent(tmp_path / "sound", "ccm", 12.0)
     path = invent(tmp_path / "bad") / name
     path.write_text(spoil(path.read_text()))
-    with pytest.raises(TreebenchError, match=f"bad/{name}:.*{cause}"):
+    line = r":\d+" if cause == "bad YAML" else ""
+    with pytest.raises(TreebenchError, match=f"bad/{name}{line}: .*{cause}"):
         main([str(tmp_path)])
     text = capsys.readouterr().out
     assert "12.00" in text
