@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from benchmarks.measure import Figure, cpu_seconds, load, precisions, table, training_rate
-from treebench.data.tree import Sentence
+from treebench.data.trees.tree import Sentence
 from treebench.parsers.diora import DIORA
 
 MODEL = "model=diora", "model.embeddings=random"

@@ -12,11 +12,11 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from treebench.config import RunConfig, compose
-from treebench.data.corpus import prepare
-from treebench.data.errors import TreebenchError
+from treebench.data.prepare.corpus import prepare
 from treebench.experiment import run
 from treebench.parsers.diora import DIORA
 from treebench.parsers.diora.network import Autoencoder
+from treebench.support.errors import TreebenchError
 
 
 class Blind(Autoencoder):

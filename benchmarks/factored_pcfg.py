@@ -13,11 +13,11 @@ from torch import nn
 
 from benchmarks.measure import Figure, cpu_seconds, table
 from treebench.config import compose
-from treebench.data.tree import Sentence
-from treebench.parsers.factored_pcfg.networks import SimpleNetwork
-from treebench.parsers.neural.device import computing
-from treebench.parsers.neural.model import Position
-from treebench.parsers.neural.trainer import Trainer
+from treebench.data.trees.tree import Sentence
+from treebench.parsers.pcfg.factored.networks import SimpleNetwork
+from treebench.parsers.shared.neural.device import computing
+from treebench.parsers.shared.neural.model import Position
+from treebench.parsers.shared.neural.trainer import Trainer
 
 WORDS = [f"w{number}" for number in range(9_999)]
 LENGTH = 20

@@ -8,15 +8,15 @@ import random
 import sys
 from collections import Counter
 
-from tests.contract.models import CLASSES
+from tests.parsers.contract.models import CLASSES
 from tests.pretend_cuda.counts import Counts
 from tests.pretend_cuda.device import pretend_cuda
 from treebench.config import compose
-from treebench.data.tree import Sentence
-from treebench.parsers.neural.device import computing, release_memory
-from treebench.parsers.neural.model import Position
-from treebench.parsers.neural.parser import NeuralParser
-from treebench.parsers.neural.trainer import Trainer
+from treebench.data.trees.tree import Sentence
+from treebench.parsers.shared.neural.device import computing, release_memory
+from treebench.parsers.shared.neural.model import Position
+from treebench.parsers.shared.neural.parser import NeuralParser
+from treebench.parsers.shared.neural.trainer import Trainer
 
 WORDS = [f"w{number}" for number in range(9997)]
 

@@ -12,8 +12,8 @@ from functools import cache, partial
 from typing import Any
 
 from treebench.config import compose
-from treebench.data.corpus import Corpus, prepare
-from treebench.data.tree import Sentence
+from treebench.data.prepare.corpus import Corpus, prepare
+from treebench.data.trees.tree import Sentence
 
 
 @dataclass(frozen=True)
@@ -70,9 +70,9 @@ def training_rate(parser: Any, train: Sequence[Sentence], samples: int) -> float
     It times full updates on batches evenly spaced through the epoch's, sorted by size. Each counts
     with the better of two times, since the first pass also pays for growing the heap.
     """
-    from treebench.parsers.neural.device import computing
-    from treebench.parsers.neural.model import Position
-    from treebench.parsers.neural.trainer import Trainer
+    from treebench.parsers.shared.neural.device import computing
+    from treebench.parsers.shared.neural.model import Position
+    from treebench.parsers.shared.neural.trainer import Trainer
 
     usable = parser.usable(train, "training")
     batches = [[usable[i] for i in batch] for batch in parser.batches(usable, 0, random.Random(0))]

@@ -8,7 +8,7 @@ from typing import Literal
 from torch import nn
 
 from benchmarks.measure import Figure, cpu_seconds, load, precisions, table, training_rate
-from treebench.data.tree import Sentence
+from treebench.data.trees.tree import Sentence
 from treebench.parsers.pcfg.dense import DenseNetwork
 from treebench.parsers.pcfg.parser import NeuralPCFG
 

@@ -6,7 +6,7 @@ from unittest import mock
 
 from benchmarks.measure import Figure, cpu_seconds, table
 from treebench.config import compose
-from treebench.data.corpus import prepare
+from treebench.data.prepare.corpus import prepare
 from treebench.data.treebanks.download import locate
 
 

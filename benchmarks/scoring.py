@@ -8,8 +8,8 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.measure import Figure, load
-from treebench.data.files import write_lines
-from treebench.data.tree import Sentence, Tree
+from treebench.data.trees.tree import Sentence, Tree
+from treebench.support.files import write_lines
 
 _LARGE = 100_000
 

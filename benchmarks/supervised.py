@@ -4,7 +4,7 @@ from benchmarks.measure import Figure
 from treebench.config import compose
 from treebench.eval.scores import score
 from treebench.experiment import supervision
-from treebench.experiment.testing import HeldOut
+from treebench.experiment.prediction import HeldOut
 
 MODELS = "treebank_pcfg", "left_corner", "lr", "shift_reduce", "dop", "collins"
 DATA = "dataset=wsj_sample", "setting=len40_punct", "protocol=corrected", "model.tags=gold"

@@ -16,10 +16,10 @@ import numpy as np
 from scipy.stats import wilcoxon
 
 from benchmarks.measure import Figure
-from treebench.sweeps.pool import Job, Pool
-from treebench.sweeps.space import Options, Range, Space
-from treebench.sweeps.tuning import Budget, Search, Tuning
-from treebench.sweeps.worker import Report
+from treebench.sweeps.execution.pool import Job, Pool
+from treebench.sweeps.execution.worker import Report
+from treebench.sweeps.search.space import Options, Range, Space
+from treebench.sweeps.search.tuning import Budget, Search, Tuning
 
 SEEDS, TRIALS, IN_FLIGHT = 20, 40, 4
 SPACE = Space({f"x{axis}": Range(0, 1) for axis in range(6)})

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from treebench.data.errors import TreebenchError
 from treebench.data.vocabulary import NUMBER, mask_digits, mask_floats, mask_numbers
+from treebench.support.errors import TreebenchError
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import logging
 import re
 from collections.abc import Sequence
 
-from treebench.data.errors import TreebenchError
-from treebench.data.tree import NO_LABEL
+from treebench.data.trees.tree import NO_LABEL
+from treebench.support.errors import TreebenchError
 
 log = logging.getLogger(__name__)
 

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from treebench.data.lines import words_in
 from treebench.data.protocols import Protocol
-from treebench.data.punctuation import looks_like_punctuation
-from treebench.data.tree import NO_LABEL, Sentence, escape
+from treebench.data.trees.lines import words_in
+from treebench.data.trees.punctuation import looks_like_punctuation
+from treebench.data.trees.tree import NO_LABEL, Sentence, escape
 from treebench.data.vocabulary import UNKNOWN
 
 

@@ -4,11 +4,17 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
-from treebench.data.tree import NO_LABEL, Sentence, Span, Tree
+from treebench.data.trees.tree import NO_LABEL, Sentence, Span, Tree
 from treebench.data.vocabulary import UNKNOWN
-from treebench.eval.oracle import binarised
-from treebench.eval.pairing import mismatch, side_by_side
-from treebench.eval.readings import WILDCARDS, PredictionFile, Reading, Source, first_difference
+from treebench.eval.predictions.formats import (
+    WILDCARDS,
+    PredictionFile,
+    Reading,
+    Source,
+    first_difference,
+)
+from treebench.eval.predictions.pairing import mismatch, side_by_side
+from treebench.eval.upper_bound import binarised
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import compress
 
 from treebench.data.protocols import Protocol, find_protocol
-from treebench.data.tree import Span, Tree
+from treebench.data.trees.tree import Span, Tree
 from treebench.eval.metrics import METRICS
 from treebench.eval.metrics.base import Match, Matcher, Metric
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from treebench.data.protocols import Protocol
-from treebench.data.tree import Tree
+from treebench.data.trees.tree import Tree
 
 RULES = 1
 """The version of the scoring rules: raise it with any change that can move a score."""

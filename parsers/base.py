@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar
 
-from treebench.data.limits import MAX_PARSE_TOKENS
-from treebench.data.options import Count, NonNegative, Positive, added, check_options
-from treebench.data.run_record import ModelKind
-from treebench.data.tree import Sentence, Span, Tree
+from treebench.data.trees.tree import Sentence, Span, Tree
+from treebench.store.record import ModelKind
+from treebench.support.limits import MAX_PARSE_TOKENS
+from treebench.support.options import Count, NonNegative, Positive, added, check_options
 
 Item = TypeVar("Item")
 

@@ -4,9 +4,9 @@ import random
 from collections.abc import Sequence
 from pathlib import Path
 
-from treebench.data.tree import Sentence, Span, Tree
+from treebench.data.trees.tree import Sentence, Span, Tree
 from treebench.parsers.base import Parser, Training
-from treebench.parsers.storage import open_model, save_model
+from treebench.parsers.shared.storage import open_model, save_model
 
 
 class Baseline(Parser):

@@ -13,7 +13,7 @@ git clone --quiet "$checkout" clone
 "$python" -m build --outdir dist clone >build.log 2>&1 || { cat build.log; exit 1; }
 # Head tables, templates and configs can go missing from a wheel without any error.
 git -C clone ls-files conf data eval parsers sweeps | sed 's|^|treebench/|' >expected
-git -C clone ls-files treebench hydra_plugins >>expected
+git -C clone/src ls-files >>expected
 rm -rf clone
 site='import sysconfig; print(sysconfig.get_path("purelib"))'
 

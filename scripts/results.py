@@ -18,10 +18,10 @@ from pathlib import Path
 from typing import Any
 
 from treebench import cli
-from treebench.data.errors import TreebenchError
-from treebench.data.files import read_json, write_json
-from treebench.data.records import read_yaml, write_yaml
-from treebench.data.run_record import FORMAT, METRICS_FILE, read_record
+from treebench.store.formats import read_yaml, write_yaml
+from treebench.store.record import FORMAT, METRICS_FILE, read_record
+from treebench.support.errors import TreebenchError
+from treebench.support.files import read_json, write_json
 
 ROOT = Path(__file__).resolve().parent.parent
 RECORDS = ROOT / "results" / "records"

@@ -9,11 +9,11 @@ from pathlib import Path
 import pydantic
 
 from treebench.sweeps.errors import shown
-from treebench.sweeps.launchers import Needs
-from treebench.sweeps.pool import Job, Pool
+from treebench.sweeps.execution.launchers import Needs
+from treebench.sweeps.execution.pool import Job, Pool
+from treebench.sweeps.execution.tickets import Ticket
+from treebench.sweeps.execution.worker import Report, Work
 from treebench.sweeps.records import DamagedRecord, read_records, write_records
-from treebench.sweeps.tickets import Ticket
-from treebench.sweeps.worker import Report, Work
 
 log = logging.getLogger(__name__)
 

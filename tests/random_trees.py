@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from treebench.data.tree import Tree
+from treebench.data.trees.tree import Tree
 
 WORDS = ("the", "dog", "barks", "猫", "é", "3.5", "a/b", "'s", '"', "#", ";", "%", "-lrb-", "*")
 TAGS = ("DT", "NN", "VB", "PRP$", ",", ".", "-LRB-")

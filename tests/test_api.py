@@ -8,9 +8,9 @@ import pytest
 import yaml
 
 import treebench
-from tests.support import ROOT, cli, sentence
-from treebench.data.brackets import parse_tree
-from treebench.experiment.predictions import predict
+from tests.helpers import ROOT, cli, sentence
+from treebench.data.trees.brackets import parse_tree
+from treebench.experiment.checked_trees import predict
 from treebench.parsers.baselines import Baseline
 
 

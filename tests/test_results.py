@@ -5,7 +5,7 @@ import re
 import pytest
 
 from scripts import results
-from tests.support import saved_in, succeed, write_bank
+from tests.helpers import saved_in, succeed, write_bank
 
 
 @pytest.mark.parametrize(

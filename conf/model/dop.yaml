@@ -1,6 +1,6 @@
 # Data-oriented parsing (Bod 1992, 2003), by Goodman's (1996) reduction. Supervised.
 name: dop
-_target_: treebench.parsers.supervised.dop.DOP
+_target_: treebench.parsers.supervised.grammars.dop.DOP
 tags: predicted  # by a tagger trained on the same trees; or gold
 estimator: equal_weights  # or dop1, which favours large fragments
 vertical: 1      # how trees are binarised, as in treebank_pcfg

@@ -1,6 +1,6 @@
 # The rank-space PCFG (Yang, Liu and Tu, NAACL 2022).
 name: rankpcfg
-_target_: treebench.parsers.factored_pcfg.parser.RankSpacePCFG
+_target_: treebench.parsers.pcfg.factored.parser.RankSpacePCFG
 
 nonterminals: 4500
 preterminals: null  # null: twice as many as nonterminals

@@ -1,6 +1,6 @@
 # The simple compound PCFG (Liu, Yang, Kim and Tu, Findings of EMNLP 2023).
 name: scpcfg
-_target_: treebench.parsers.factored_pcfg.parser.SimpleCompoundPCFG
+_target_: treebench.parsers.pcfg.factored.parser.SimpleCompoundPCFG
 
 nonterminals: 2048
 preterminals: null  # null: twice as many as nonterminals

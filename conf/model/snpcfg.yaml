@@ -1,6 +1,6 @@
 # The simple neural PCFG (Liu, Yang, Kim and Tu, Findings of EMNLP 2023).
 name: snpcfg
-_target_: treebench.parsers.factored_pcfg.parser.SimplePCFG
+_target_: treebench.parsers.pcfg.factored.parser.SimplePCFG
 
 nonterminals: 4096
 preterminals: null  # null: twice as many as nonterminals

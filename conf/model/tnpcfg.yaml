@@ -1,6 +1,6 @@
 # TN-PCFG (Yang, Zhao and Tu, NAACL 2021).
 name: tnpcfg
-_target_: treebench.parsers.factored_pcfg.parser.TensorPCFG
+_target_: treebench.parsers.pcfg.factored.parser.TensorPCFG
 
 nonterminals: 250
 preterminals: null  # null: twice as many as nonterminals

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from treebench.data.treebank import Treebank
 from treebench.data.treebanks.folders import Files, descend, listed
 from treebench.data.treebanks.layout import Layout
+from treebench.data.treebanks.options import Treebank
 
 # PubMed numbers, by official split.
 ARTICLES = {

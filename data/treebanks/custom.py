@@ -4,18 +4,18 @@ import logging
 import re
 from pathlib import Path
 
-from treebench.data.brackets import read_trees
-from treebench.data.cleaning import Cleaned, Cleaner
-from treebench.data.errors import TreebenchError
-from treebench.data.files import read_lines
-from treebench.data.lines import leaves_of
-from treebench.data.punctuation import usual_tags
-from treebench.data.tree import Tree
-from treebench.data.treebank import SPLITS, Treebank
+from treebench.data.treebanks.cleaning import Cleaned, Cleaner
 from treebench.data.treebanks.dialects import Dialect
 from treebench.data.treebanks.folders import POOL, Files, below, distinct, holds_trees
 from treebench.data.treebanks.layout import Layout, Splits
 from treebench.data.treebanks.listings import LISTINGS
+from treebench.data.treebanks.options import SPLITS, Treebank
+from treebench.data.trees.brackets import read_trees
+from treebench.data.trees.lines import leaves_of
+from treebench.data.trees.punctuation import usual_tags
+from treebench.data.trees.tree import Tree
+from treebench.support.errors import TreebenchError
+from treebench.support.files import read_lines
 
 log = logging.getLogger(__name__)
 

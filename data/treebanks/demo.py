@@ -4,13 +4,13 @@ import random
 from collections.abc import Iterator
 from itertools import accumulate
 
-from treebench.data.brackets import parse_tree
-from treebench.data.cleaning import Cleaner
-from treebench.data.tree import Tree
-from treebench.data.treebank import Treebank
+from treebench.data.treebanks.cleaning import Cleaner
 from treebench.data.treebanks.dialects import Dialect
 from treebench.data.treebanks.folders import Files
 from treebench.data.treebanks.layout import Layout, Splits
+from treebench.data.treebanks.options import Treebank
+from treebench.data.trees.brackets import parse_tree
+from treebench.data.trees.tree import Tree
 
 SIZES = {"train": 1600, "dev": 200, "test": 200}
 

@@ -9,13 +9,19 @@ from functools import cache
 from itertools import islice, pairwise
 from pathlib import Path
 
-from treebench.data.brackets import UNTAGGED, EmptyBracketError, Syntax, UntaggedWordError, scan
-from treebench.data.errors import TreebenchError
-from treebench.data.files import place, read_lines
-from treebench.data.limits import MAX_LINE_CHARACTERS
-from treebench.data.punctuation import looks_like_punctuation
-from treebench.data.tree import NO_LABEL, Tree
-from treebench.data.treebank import Treebank
+from treebench.data.treebanks.options import Treebank
+from treebench.data.trees.brackets import (
+    UNTAGGED,
+    EmptyBracketError,
+    Syntax,
+    UntaggedWordError,
+    scan,
+)
+from treebench.data.trees.punctuation import looks_like_punctuation
+from treebench.data.trees.tree import NO_LABEL, Tree
+from treebench.support.errors import TreebenchError
+from treebench.support.files import place, read_lines
+from treebench.support.limits import MAX_LINE_CHARACTERS
 
 Lines = Iterable[tuple[int, str]]
 

@@ -8,12 +8,12 @@ import tempfile
 from pathlib import Path
 from zipfile import BadZipFile
 
-from treebench.data.cache import digest_files
-from treebench.data.errors import TreebenchError
-from treebench.data.files import cache_folder
-from treebench.data.locks import holding
-from treebench.data.treebank import Treebank
+from treebench.data.treebanks.options import Treebank
 from treebench.data.treebanks.registry import layout_of
+from treebench.support.cache import digest_files
+from treebench.support.errors import TreebenchError
+from treebench.support.files import cache_folder
+from treebench.support.locks import holding
 
 log = logging.getLogger(__name__)
 

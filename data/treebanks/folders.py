@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from treebench.data.errors import TreebenchError
 from treebench.data.treebanks.own_output import own_output
+from treebench.support.errors import TreebenchError
 
 log = logging.getLogger(__name__)
 

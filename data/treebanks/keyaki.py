@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from treebench.data.cleaning import Cleaned, Cleaner
-from treebench.data.errors import TreebenchError
 from treebench.data.protocols import ACL2020
-from treebench.data.tree import Tree
-from treebench.data.treebank import Treebank
+from treebench.data.treebanks.cleaning import Cleaned, Cleaner
 from treebench.data.treebanks.dialects import Dialect
 from treebench.data.treebanks.folders import POOL, Files, descend, distinct, holds_trees, visible
 from treebench.data.treebanks.layout import Layout, Splits, deal
+from treebench.data.treebanks.options import Treebank
+from treebench.data.trees.tree import Tree
+from treebench.support.errors import TreebenchError
 
 
 class KeyakiCleaner(Cleaner):

@@ -4,10 +4,10 @@ import random
 from pathlib import Path
 from typing import ClassVar
 
-from treebench.data.cleaning import Cleaned, Cleaner
-from treebench.data.treebank import Treebank
+from treebench.data.treebanks.cleaning import Cleaned, Cleaner
 from treebench.data.treebanks.dialects import Dialect
 from treebench.data.treebanks.folders import Files
+from treebench.data.treebanks.options import Treebank
 
 Splits = dict[str, list[Cleaned]]
 """By split, or under `POOL` for the trees from which the missing splits are to be drawn."""

@@ -3,11 +3,11 @@
 from itertools import islice
 from pathlib import Path
 
-from treebench.data.errors import TreebenchError
-from treebench.data.files import cache_folder, read_lines
-from treebench.data.lines import words_in
-from treebench.data.treebank import SPLITS
+from treebench.data.treebanks.options import SPLITS
+from treebench.data.trees.lines import words_in
 from treebench.data.vocabulary import NUMBER, UNKNOWN
+from treebench.support.errors import TreebenchError
+from treebench.support.files import cache_folder, read_lines
 
 STAMP = ".treebench-prepared.json"
 """Lies beside the files of `treebench prepare`."""

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from treebench.data.errors import TreebenchError
-from treebench.data.treebank import Treebank
 from treebench.data.treebanks.folders import Files, by_name, descend, holds_trees, listed, visible
 from treebench.data.treebanks.layout import Layout
+from treebench.data.treebanks.options import Treebank
+from treebench.support.errors import TreebenchError
 
 _SECTIONS = {"train": [f"{number:02}" for number in range(2, 22)], "dev": ["22"], "test": ["23"]}
 _SAMPLE_FILES = {

@@ -1,11 +1,11 @@
 """The values of `dataset.layout`."""
 
-from treebench.data.treebank import Treebank
 from treebench.data.treebanks.craft import Craft
 from treebench.data.treebanks.custom import Custom, Prepared
 from treebench.data.treebanks.demo import Demo
 from treebench.data.treebanks.keyaki import Keyaki
 from treebench.data.treebanks.layout import Layout
+from treebench.data.treebanks.options import Treebank
 from treebench.data.treebanks.penn import PennTreebank, WsjSample
 
 _LAYOUTS = {

@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import groupby
 
-from treebench.data.cleaning import Cleaner
-from treebench.data.lines import leaves_of
-from treebench.data.punctuation import looks_like_punctuation
+from treebench.data.treebanks.cleaning import Cleaner
+from treebench.data.trees.lines import leaves_of
+from treebench.data.trees.punctuation import looks_like_punctuation
 
 Leaves = Counter[tuple[str, str]]
 """By tag and word."""

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from treebench.data.errors import TreebenchError
-from treebench.data.files import place, read_lines
-from treebench.data.limits import MAX_DEPTH, MAX_TREE_TOKENS
-from treebench.data.margins import Margin
+from treebench.data.trees.comments import Margin
 from treebench.eval.evalb.parameters import Parameters
+from treebench.support.errors import TreebenchError
+from treebench.support.files import place, read_lines
+from treebench.support.limits import MAX_DEPTH, MAX_TREE_TOKENS
 
 UNCLOSED = -1
 

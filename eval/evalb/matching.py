@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from treebench.data.tree import Span
+from treebench.data.trees.tree import Span
 from treebench.eval.evalb.lines import Line, Phrase
 from treebench.eval.evalb.parameters import Parameters
 

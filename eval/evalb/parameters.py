@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from treebench.data.errors import TreebenchError
-from treebench.data.files import place, read_lines
+from treebench.support.errors import TreebenchError
+from treebench.support.files import place, read_lines
 
 log = logging.getLogger(__name__)
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Generator, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-from treebench.data.errors import TreebenchError
 from treebench.eval.evalb import debug, lines, output
 from treebench.eval.evalb.lines import Line
 from treebench.eval.evalb.matching import Matching, match, misread_quotes, restore
 from treebench.eval.evalb.output import ERROR, SKIPPED, VALID, Result
 from treebench.eval.evalb.parameters import Parameters
+from treebench.support.errors import TreebenchError
 
 
 class Evalb:

@@ -1,9 +1,9 @@
 """The metrics. One that is listed here reaches runs, `score`, `compare`, tables and the report."""
 
-from treebench.data.errors import TreebenchError
 from treebench.eval.metrics.base import MEASURES, Match, Metric
 from treebench.eval.metrics.kim2019 import KIM2019, KIM2019_CORPUS
 from treebench.eval.metrics.li2020 import EVALB, MACRO, MICRO
+from treebench.support.errors import TreebenchError
 
 __all__ = [
     "EVALB",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import fsum
 from typing import NamedTuple
 
-from treebench.data.tree import Span
+from treebench.data.trees.tree import Span
 
 MEASURES = ("precision", "recall", "f1")
 

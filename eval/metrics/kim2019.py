@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from treebench.data.tree import Span
+from treebench.data.trees.tree import Span
 from treebench.eval.metrics.base import CorpusF1, Match, SentenceF1
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from treebench.data.tree import Span
+from treebench.data.trees.tree import Span
 from treebench.eval.metrics.base import CorpusF1, Match, SentenceF1
 
 

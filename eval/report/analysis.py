@@ -8,7 +8,7 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from treebench.data.tree import Tree
+from treebench.data.trees.tree import Tree
 from treebench.eval.metrics import METRICS
 from treebench.eval.metrics.li2020 import inner
 from treebench.eval.scores import Tally

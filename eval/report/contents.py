@@ -8,7 +8,7 @@ from typing import Any
 from treebench.eval.report.looks import Look, assign_looks, usual_rows
 from treebench.eval.report.training import Tuning, read_tunings
 from treebench.eval.report.views import Findings, View, read_views
-from treebench.eval.runs import RunsFolder
+from treebench.eval.results.systems import RunsFolder
 from treebench.eval.tables.layout import Table
 
 Track = Callable[[Sequence[Any], str], Iterable[Any]]

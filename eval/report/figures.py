@@ -7,8 +7,8 @@ from pathlib import Path
 
 from matplotlib.lines import Line2D
 
-from treebench.eval.drawing.export import NoFont, export, house_style
-from treebench.eval.drawing.stamp import check_replaceable, write_stamped
+from treebench.eval.figures.export import NoFont, export, house_style
+from treebench.eval.figures.stamp import check_replaceable, write_stamped
 from treebench.eval.report import grids, plots
 from treebench.eval.report.contents import Contents, Track, file_names
 from treebench.eval.report.plots import Plot

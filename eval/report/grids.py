@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from treebench.eval.drawing.pens import INK
+from treebench.eval.figures.pens import INK
 from treebench.eval.report.analysis import SIDES
 from treebench.eval.report.looks import Look
 from treebench.eval.report.plots import KeyEntry, Plot

@@ -5,7 +5,7 @@ import gzip
 import json
 from collections.abc import Sequence
 
-from treebench.data.tree import NO_LABEL, Tree
+from treebench.data.trees.tree import NO_LABEL, Tree
 from treebench.eval.metrics import METRICS
 from treebench.eval.scores import Tally
 

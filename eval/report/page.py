@@ -9,18 +9,18 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from treebench.eval.drawing import pens
-from treebench.eval.drawing.export import house_style
-from treebench.eval.drawing.stamp import BLANK_STAMP
+from treebench.eval.figures import pens
+from treebench.eval.figures.export import house_style
+from treebench.eval.figures.stamp import BLANK_STAMP
 from treebench.eval.metrics import METRICS
-from treebench.eval.paper import paper_of
 from treebench.eval.report import grids, plots
 from treebench.eval.report.analysis import SIDES
 from treebench.eval.report.contents import Contents, file_names
 from treebench.eval.report.inline import Inliner
 from treebench.eval.report.views import Seed, View
-from treebench.eval.runs import RunsFolder
-from treebench.eval.stored_run import PARTS
+from treebench.eval.results.published import paper_of
+from treebench.eval.results.stored_run import PARTS
+from treebench.eval.results.systems import RunsFolder
 from treebench.eval.tables.by_setting import by_setting
 from treebench.eval.tables.choice import Choice
 from treebench.eval.tables.layout import Table

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from treebench.data.files import check_format
-from treebench.eval.runs import JOURNAL, RunsFolder, System, read_records
-from treebench.eval.stored_run import finite
+from treebench.eval.results.stored_run import finite
+from treebench.eval.results.systems import JOURNAL, RunsFolder, System, read_records
 from treebench.eval.tables.layout import option
+from treebench.support.files import check_format
 
 _JOURNAL_FORMAT = 2
 

@@ -12,17 +12,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treebench.data.tree import Tree
-from treebench.eval.forms import FORMS_FILE, read_forms
+from treebench.data.trees.tree import Tree
+from treebench.eval.diagnostics.recall import FoundSpans, Key, Recall
 from treebench.eval.metrics import METRICS
-from treebench.eval.paper import paper_of
-from treebench.eval.recall import FoundSpans, Key, Recall
 from treebench.eval.report.analysis import Band, agreement, f1_by_length, numbered_spans, sides
 from treebench.eval.report.packing import pack_gold, pack_prediction
 from treebench.eval.report.training import Curves, learning_curves
-from treebench.eval.runs import RunsFolder
+from treebench.eval.results.forms import FORMS_FILE, read_forms
+from treebench.eval.results.published import paper_of
+from treebench.eval.results.stored_run import GOLD_FILE, PARTS, Run
+from treebench.eval.results.systems import RunsFolder
 from treebench.eval.scores import Tally
-from treebench.eval.stored_run import GOLD_FILE, PARTS, Run
 from treebench.eval.tables.layout import Column, Row, Table
 
 MOST_LABELS = 12

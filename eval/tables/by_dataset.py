@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import product
 from statistics import fmean
 
-from treebench.eval.paper import paper_of
-from treebench.eval.runs import RunsFolder
+from treebench.eval.results.published import paper_of
+from treebench.eval.results.systems import RunsFolder
 from treebench.eval.tables.by_setting import section_title
 from treebench.eval.tables.choice import Choice
 from treebench.eval.tables.layout import Column, Row, Table, row_order

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from treebench.eval.paper import is_comparable, paper_of
-from treebench.eval.runs import RunsFolder, System
+from treebench.eval.results.published import is_comparable, paper_of
+from treebench.eval.results.systems import RunsFolder, System
 from treebench.eval.scores import LENGTHS
 from treebench.eval.tables.choice import Choice
 from treebench.eval.tables.layout import Column, Row, Table

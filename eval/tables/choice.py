@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from treebench.data.errors import TreebenchError
 from treebench.eval.metrics import METRICS
-from treebench.eval.paper import LI2020, paper_of
+from treebench.eval.results.published import LI2020, paper_of
 from treebench.eval.tables.layout import Row, Table
 from treebench.eval.tables.measures import Measure, find_measures
+from treebench.support.errors import TreebenchError
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
-from treebench.eval.latex_text import TEXT_MACRO, escape
+from treebench.eval.tables.latex_text import TEXT_MACRO, escape
 from treebench.eval.tables.measures import Figure
 from treebench.eval.tables.sheet import Line, Section, Sheet, cell_text
 

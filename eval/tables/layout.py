@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from treebench.data.run_record import ModelKind
-from treebench.eval.paper import Paper, find_paper, has_published_test_set, paper_of
-from treebench.eval.runs import RunsFolder, System
+from treebench.eval.results.published import Paper, find_paper, has_published_test_set, paper_of
+from treebench.eval.results.stored_run import Attempt
+from treebench.eval.results.systems import RunsFolder, System
 from treebench.eval.signature import Signature
-from treebench.eval.stored_run import Attempt
+from treebench.store.record import ModelKind
 
 _KINDS = ("unsupervised", "baseline", "oracle", "supervised")
 """The order of rows."""

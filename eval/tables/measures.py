@@ -8,11 +8,11 @@ from itertools import combinations
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from treebench.data.errors import TreebenchError
 from treebench.eval.metrics import KIM2019, METRICS
-from treebench.eval.runs import System
+from treebench.eval.results.stored_run import PARTS, Run
+from treebench.eval.results.systems import System
 from treebench.eval.scores import predicted_spans
-from treebench.eval.stored_run import PARTS, Run
+from treebench.support.errors import TreebenchError
 
 RECALL = "recall"
 COMMONEST_LABELS = 6

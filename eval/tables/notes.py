@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from treebench.data.errors import TreebenchError
-from treebench.data.files import read_lines
-from treebench.eval.runs import RunsFolder, System
-from treebench.eval.stored_run import Attempt
+from treebench.eval.results.stored_run import Attempt
+from treebench.eval.results.systems import RunsFolder, System
 from treebench.eval.tables.layout import Row, Table, option
 from treebench.eval.tables.measures import Cell, Measure
 from treebench.eval.tables.sheet import MISSING, Section, extent
+from treebench.support.errors import TreebenchError
+from treebench.support.files import read_lines
 
 CUT = "†"
 UNFINISHED = "‡"

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import product
 
 from treebench.eval.metrics import METRICS
-from treebench.eval.paper import paper_of
+from treebench.eval.results.published import paper_of
 from treebench.eval.scores import LENGTHS
 from treebench.eval.tables.by_dataset import MEAN, Benchmark
 from treebench.eval.tables.by_setting import is_in_paper, paper_cell

@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from treebench.parsers.ccl.lexicon import LEFT, Lexicon, Records
 from treebench.parsers.ccl.links import NONE, reach, reach0
 from treebench.parsers.ccl.search import Chart, link_word
-from treebench.parsers.ccl.text import Text
-from treebench.parsers.compiled import inner, kernel
+from treebench.parsers.shared.compiled import inner, kernel
+from treebench.parsers.shared.marks import Text
 
 OPEN = 0
 BRACKET = np.dtype(

@@ -25,8 +25,8 @@ from treebench.parsers.ccl.lexicon import (
 from treebench.parsers.ccl.links import NONE, next_depths, reach
 from treebench.parsers.ccl.search import Chart, empty_chart, link_word
 from treebench.parsers.ccl.strengths import SLOT, rehash, strengthen
-from treebench.parsers.ccl.text import Text
-from treebench.parsers.compiled import inner, kernel
+from treebench.parsers.shared.compiled import inner, kernel
+from treebench.parsers.shared.marks import Text
 
 BOUNDARY = -1
 

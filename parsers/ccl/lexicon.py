@@ -4,6 +4,7 @@ Point i on a side of a word describes the i-th thing that the word attaches to t
 a word with a type: 2w says "w occurs here" (neighbour), 2w + 1 "the owner is like w" (class).
 
 Every sum and quotient is a 32-bit float, as in the original. Comparisons are exact and CCL learns
+from treebench.parsers.shared.numbering import UNSEEN
 from its own parses, so any other rounding changes trees.
 """
 
@@ -12,14 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treebench.parsers.compiled import inner
-from treebench.parsers.storage import Arrays
+from treebench.parsers.shared.compiled import inner
+from treebench.parsers.shared.storage import Arrays
 
 Records = NDArray[Any]
 
 LEFT, RIGHT = 0, 1
-UNSEEN = 0
-"""The number of every word that was not in the training text."""
 EMPTY = 0
 """A point of that word, which is never updated and so stands for any point not yet made."""
 

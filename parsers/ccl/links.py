@@ -7,7 +7,7 @@ A link from a base to a head has depth 0 if the head is in the base's smallest b
 import numpy as np
 
 from treebench.parsers.ccl.lexicon import LEFT, RIGHT, Records
-from treebench.parsers.compiled import inner
+from treebench.parsers.shared.compiled import inner
 
 NONE = -1
 BOTH_DEPTHS = 0b11

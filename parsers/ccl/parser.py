@@ -9,15 +9,15 @@ from typing import Annotated
 
 from pydantic import Field
 
-from treebench.data.options import check_options
-from treebench.data.tree import Sentence, Tree
+from treebench.data.trees.tree import Sentence, Tree
 from treebench.parsers.base import Parser, Training
 from treebench.parsers.ccl.brackets import find_brackets
 from treebench.parsers.ccl.learning import learn
 from treebench.parsers.ccl.lexicon import empty_lexicon, from_arrays, to_arrays
 from treebench.parsers.ccl.search import empty_chart
-from treebench.parsers.ccl.text import Marks, with_marks
-from treebench.parsers.storage import open_model, save_model
+from treebench.parsers.shared.marks import Marks, with_marks
+from treebench.parsers.shared.storage import open_model, save_model
+from treebench.support.options import check_options
 
 # Sentences learnt between returns to Python, where progress is shown and Ctrl-C is heard.
 _BLOCK = 5000

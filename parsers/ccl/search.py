@@ -16,7 +16,7 @@ from treebench.parsers.ccl.links import (
     side_of,
 )
 from treebench.parsers.ccl.weights import ZERO, match, no_match, weigh
-from treebench.parsers.compiled import inner
+from treebench.parsers.shared.compiled import inner
 
 WEIGHING = np.dtype(
     [

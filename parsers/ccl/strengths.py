@@ -6,7 +6,7 @@ Only learning needs this table: a label that has dropped out of a top list may c
 import numpy as np
 
 from treebench.parsers.ccl.lexicon import EMPTY, Lexicon, Records
-from treebench.parsers.compiled import inner, kernel
+from treebench.parsers.shared.compiled import inner, kernel
 
 # A hash table with linear probing, a power of two long. A free slot has the EMPTY point.
 SLOT = np.dtype([("point", np.int32), ("label", np.int32), ("strength", np.float32)], align=True)

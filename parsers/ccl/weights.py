@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treebench.parsers.ccl.lexicon import EMPTY, LEFT, RIGHT, Lexicon, clear_offer, mean, show_offer
-from treebench.parsers.compiled import inner
+from treebench.parsers.shared.compiled import inner
 
 ZERO = np.float32(0)
 

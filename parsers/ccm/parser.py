@@ -8,19 +8,21 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from treebench.data.errors import TreebenchError
-from treebench.data.options import Count, Positive, check_options
-from treebench.data.tree import Sentence
+from treebench.data.trees.tree import Sentence
 from treebench.parsers.base import Training
-from treebench.parsers.ccm import charts
-from treebench.parsers.ccm.charts import Chart
-from treebench.parsers.ccm.events import Block, Events
-from treebench.parsers.ccm.scorer import SpanScorer
-from treebench.parsers.storage import open_model, save_model
-from treebench.parsers.threads import in_threads
-
-MOST_THREADS = 4
-"""One thread adds up all the counts, so that results never vary. It cannot keep up with more."""
+from treebench.parsers.shared.charts import compiled_spans
+from treebench.parsers.shared.charts.compiled_spans import Chart
+from treebench.parsers.shared.contexts.estimation import (
+    MOST_THREADS,
+    compile_charts,
+    initial_marginals,
+)
+from treebench.parsers.shared.contexts.events import Block, Events
+from treebench.parsers.shared.contexts.scorer import SpanScorer
+from treebench.parsers.shared.storage import open_model, save_model
+from treebench.parsers.shared.threads import in_threads
+from treebench.support.errors import TreebenchError
+from treebench.support.options import Count, Positive, check_options
 
 
 @dataclass(eq=False)
@@ -48,16 +50,16 @@ class CCM(SpanScorer):
         self.events, blocks = Events.collect(self.sequences(train))
         yield_totals, context_totals = self._zeros()
         for block in blocks:
-            charts.add_counts(yield_totals, block.yields, np.ones(block.yields.shape))
+            compiled_spans.add_counts(yield_totals, block.yields, np.ones(block.yields.shape))
             for contexts in [block.contexts, block.empty_contexts][: 1 + self.empty_spans]:
-                charts.add_counts(context_totals, contexts, np.ones(contexts.shape))
+                compiled_spans.add_counts(context_totals, contexts, np.ones(contexts.shape))
         for iteration in self.runtime.track(range(self.iterations), "EM"):
             expect = self._marginals if iteration else initial_marginals
             all_marginals = in_threads(expect, blocks, self.runtime.threads, MOST_THREADS)
             yield_counts, context_counts = self._zeros()
             for block, marginals in zip(blocks, all_marginals, strict=True):
-                charts.add_counts(yield_counts, block.yields, marginals)
-                charts.add_counts(context_counts, block.contexts, marginals)
+                compiled_spans.add_counts(yield_counts, block.yields, marginals)
+                compiled_spans.add_counts(context_counts, block.contexts, marginals)
             self.yield_odds: Chart = self._odds(yield_counts, yield_totals)
             self.context_odds: Chart = self._odds(context_counts, context_totals)
         return Training(
@@ -85,14 +87,16 @@ class CCM(SpanScorer):
             self.context_odds = arrays["context_odds"].reshape(len(self.events.context_keys) + 1)
 
     def potentials(self, block: Block) -> Chart:
-        return charts.potentials(block.yields, block.contexts, self.yield_odds, self.context_odds)
+        return compiled_spans.potentials(
+            block.yields, block.contexts, self.yield_odds, self.context_odds
+        )
 
     def log_potentials(self, sentences: Sequence[Sentence]) -> Iterator[tuple[Block, Chart]]:
         for block in self.events.look_up(self.sequences(sentences)):
             yield block, np.log(self.potentials(block))
 
     def _marginals(self, block: Block) -> Chart:
-        return charts.inside_outside(self.potentials(block), block.length)[0]
+        return compiled_spans.inside_outside(self.potentials(block), block.length)[0]
 
     def _zeros(self) -> tuple[Chart, Chart]:
         return np.zeros(len(self.events.yield_keys) + 1), np.zeros(
@@ -106,15 +110,3 @@ class CCM(SpanScorer):
         as_constituent += self.constituent_count
         as_constituent /= as_distituent
         return as_constituent
-
-
-def initial_marginals(block: Block) -> Chart:
-    return charts.split_marginals(block.length)[:, None].repeat(len(block.members), axis=1)
-
-
-def compile_charts() -> None:
-    """Call each kernel once, so that no timing includes compiling or loading it."""
-    ids = np.zeros((3, 2), np.int32)
-    phi = charts.potentials(ids, ids, np.ones(1), np.ones(1))
-    charts.add_counts(np.ones(1), ids, charts.inside_outside(phi, 2)[0])
-    charts.best_spans(phi, 2)

@@ -9,10 +9,10 @@ import numpy as np
 from treebench.parsers.base import Runtime
 from treebench.parsers.depth_pcfg.chart import CATEGORY, END, START, Nodes, Tables, Text, sample
 from treebench.parsers.depth_pcfg.grammar import Counts, Grammar
-from treebench.parsers.storage import Arrays
-from treebench.parsers.threads import in_threads
-from treebench.parsers.training.loop import Loop
-from treebench.parsers.training.progress import Position, Sums
+from treebench.parsers.shared.storage import Arrays
+from treebench.parsers.shared.threads import in_threads
+from treebench.parsers.shared.training.loop import Loop
+from treebench.parsers.shared.training.progress import Position, Sums
 
 Sentences = Sequence[Sequence[int]]
 

@@ -12,9 +12,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from treebench.parsers.compiled import inlined, inner, kernel
 from treebench.parsers.depth_pcfg.grammar import LEAST, WORDS_ONLY, Grammar, Positions, positions
 from treebench.parsers.depth_pcfg.tiles import TILE, Singles, add_product
+from treebench.parsers.shared.compiled import inlined, inner, kernel
 
 Doubles = NDArray[np.float64]
 Seeds = NDArray[np.uint64]

@@ -13,18 +13,18 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from treebench.data.errors import TreebenchError
-from treebench.data.options import Count, check_options
-from treebench.data.tree import Sentence, Span, Tree
+from treebench.data.trees.tree import Sentence, Span, Tree
 from treebench.data.vocabulary import UNKNOWN
 from treebench.parsers.base import Parser, Training
 from treebench.parsers.depth_pcfg.chains import Chains, Sampling
 from treebench.parsers.depth_pcfg.chart import Nodes, Seeds, Tables, Text, sample
 from treebench.parsers.depth_pcfg.grammar import LEAST, Grammar
 from treebench.parsers.depth_pcfg.vote import constituents, likeliest_categories, vote
-from treebench.parsers.grammar import TableGrammar
-from treebench.parsers.storage import open_model, save_model
-from treebench.parsers.threads import in_threads
+from treebench.parsers.shared.grammar import TableGrammar
+from treebench.parsers.shared.storage import open_model, save_model
+from treebench.parsers.shared.threads import in_threads
+from treebench.support.errors import TreebenchError
+from treebench.support.options import Count, check_options
 
 _NODES_AT_ONCE = 10_000_000
 """Of sampled trees, in parsing, so that memory does not grow with the number of sentences."""

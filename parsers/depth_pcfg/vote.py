@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from treebench.data.tree import Span
+from treebench.data.trees.tree import Span
 from treebench.parsers.depth_pcfg.chart import END, START, Nodes
 from treebench.parsers.depth_pcfg.grammar import Grammar
 

@@ -11,8 +11,12 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-from treebench.parsers.neural.products import linear, product
-from treebench.parsers.neural.slopes import through_relu, through_sigmoid, through_tanh
+from treebench.parsers.shared.neural.kernels.activation_gradients import (
+    through_relu,
+    through_sigmoid,
+    through_tanh,
+)
+from treebench.parsers.shared.neural.kernels.products import linear, product
 
 
 class Linear(nn.Linear):

@@ -19,7 +19,7 @@ from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 from treebench.parsers.diora.cells import Cell
-from treebench.parsers.neural.autograd import Function
+from treebench.parsers.shared.neural.kernels.autograd import Function
 
 _PAIRS_AT_ONCE = 2048
 _MOST_WORDS_KEPT = 80

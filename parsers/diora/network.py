@@ -10,8 +10,8 @@ from torch.nn import functional
 
 from treebench.parsers.diora.cells import MLP, Cell, TreeLSTM
 from treebench.parsers.diora.chart import Chart, Entries, Table, padded_count, pair_scores
-from treebench.parsers.neural.autograd import Function
-from treebench.parsers.neural.products import product_type
+from treebench.parsers.shared.neural.kernels.autograd import Function
+from treebench.parsers.shared.neural.kernels.products import product_type
 
 CellName = Literal["mlp-shared", "mlp", "treelstm"]
 

@@ -13,19 +13,19 @@ from typing import Any, ClassVar, Literal
 import torch
 from torch import Tensor
 
-from treebench.data.options import Count, Positive, check_options
-from treebench.data.tree import Sentence, Span, Tree
+from treebench.data.trees.tree import Sentence, Span, Tree
 from treebench.data.vocabulary import NUMBER, UNKNOWN
 from treebench.parsers.base import Training
-from treebench.parsers.charts.spans import spans_of
 from treebench.parsers.diora.chart import Chart
 from treebench.parsers.diora.network import Autoencoder, CellName
-from treebench.parsers.neural.batches import of_one_length
-from treebench.parsers.neural.device import computing, how_many_fit
-from treebench.parsers.neural.marginals import by_span
-from treebench.parsers.neural.model import Loss, Optimiser, Position
-from treebench.parsers.neural.parser import NeuralParser
-from treebench.parsers.vectors import WordVectors
+from treebench.parsers.shared.charts.spans import spans_of
+from treebench.parsers.shared.neural.batches import of_one_length
+from treebench.parsers.shared.neural.device import computing, how_many_fit
+from treebench.parsers.shared.neural.marginals import by_span
+from treebench.parsers.shared.neural.model import Loss, Optimiser, Position
+from treebench.parsers.shared.neural.parser import NeuralParser
+from treebench.parsers.shared.vectors import WordVectors
+from treebench.support.options import Count, Positive, check_options
 
 
 @dataclass(eq=False)

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from treebench.parsers.ccm.charts import Chart, add_counts, span_edges
-from treebench.parsers.ccm.events import UNSEEN, Block, Events, Ids, Keys, numbers_of
 from treebench.parsers.feature_ccm.lbfgs import Vector
+from treebench.parsers.shared.charts.compiled_spans import Chart, add_counts, span_edges
+from treebench.parsers.shared.contexts.events import Block, Events
+from treebench.parsers.shared.numbering import UNSEEN, Ids, Keys, numbers_of
 
 
 class Weights(NamedTuple):

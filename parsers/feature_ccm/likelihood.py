@@ -8,13 +8,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from treebench.parsers.ccm import charts
-from treebench.parsers.ccm.charts import Chart
-from treebench.parsers.ccm.events import Block
-from treebench.parsers.ccm.parser import MOST_THREADS, initial_marginals
 from treebench.parsers.feature_ccm.features import Features, Weights
 from treebench.parsers.feature_ccm.lbfgs import Vector, add_multiple, dot
-from treebench.parsers.threads import in_threads
+from treebench.parsers.shared.charts import compiled_spans
+from treebench.parsers.shared.charts.compiled_spans import Chart
+from treebench.parsers.shared.contexts.estimation import MOST_THREADS, initial_marginals
+from treebench.parsers.shared.contexts.events import Block
+from treebench.parsers.shared.threads import in_threads
 
 ByEvent = tuple[Vector, Vector]
 """A figure for each yield, and one for each context."""
@@ -109,8 +109,8 @@ class Likelihood:
 
     def _inside_outside(self, block: Block) -> tuple[Chart, Chart]:
         with np.errstate(all="ignore"):  # Each thread has its own.
-            phi = charts.potentials(block.yields, block.contexts, *self._odds)
-            return charts.inside_outside(phi, block.length)
+            phi = compiled_spans.potentials(block.yields, block.contexts, *self._odds)
+            return compiled_spans.inside_outside(phi, block.length)
 
     def _by_status(self, vector: Vector) -> list[Weights]:
         return [self._features.by_template(part) for part in vector.reshape(2, -1)]
@@ -138,5 +138,5 @@ def _in_every_tree(block: Block) -> Chart:
 
 
 def _add(counts: ByEvent, block: Block, marginals: Chart) -> None:
-    charts.add_counts(counts[0], block.yields, marginals)
-    charts.add_counts(counts[1], block.contexts, marginals)
+    compiled_spans.add_counts(counts[0], block.yields, marginals)
+    compiled_spans.add_counts(counts[1], block.contexts, marginals)

@@ -12,18 +12,18 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from treebench.data.errors import TreebenchError
-from treebench.data.options import Natural, check_options
-from treebench.data.tree import Sentence
+from treebench.data.trees.tree import Sentence
 from treebench.parsers.base import Training
-from treebench.parsers.ccm.charts import Chart
-from treebench.parsers.ccm.events import Block, Events
-from treebench.parsers.ccm.parser import compile_charts
-from treebench.parsers.ccm.scorer import SpanScorer
 from treebench.parsers.feature_ccm.features import Features
 from treebench.parsers.feature_ccm.lbfgs import Vector, climb
 from treebench.parsers.feature_ccm.likelihood import Likelihood
-from treebench.parsers.storage import open_model, save_model
+from treebench.parsers.shared.charts.compiled_spans import Chart
+from treebench.parsers.shared.contexts.estimation import compile_charts
+from treebench.parsers.shared.contexts.events import Block, Events
+from treebench.parsers.shared.contexts.scorer import SpanScorer
+from treebench.parsers.shared.storage import open_model, save_model
+from treebench.support.errors import TreebenchError
+from treebench.support.options import Natural, check_options
 
 _FITTING_ITERATIONS = 10
 

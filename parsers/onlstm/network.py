@@ -5,13 +5,13 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from treebench.parsers.neural.batches import Batch
-from treebench.parsers.neural.distance_parser import DistanceNetwork, Targets, input_words
-from treebench.parsers.neural.dropout import drop, dropout_mask
-from treebench.parsers.neural.products import linear
-from treebench.parsers.neural.softmax import target_log_probabilities
 from treebench.parsers.onlstm.options import Options
 from treebench.parsers.onlstm.recurrence import recur
+from treebench.parsers.shared.neural.batches import Batch
+from treebench.parsers.shared.neural.distance_parser import DistanceNetwork, Targets, input_words
+from treebench.parsers.shared.neural.kernels.dropout import drop, dropout_mask
+from treebench.parsers.shared.neural.kernels.products import linear
+from treebench.parsers.shared.neural.kernels.softmax import target_log_probabilities
 
 
 class Layer(nn.Module):

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from treebench.data.errors import TreebenchError
-from treebench.data.options import Count, NonNegative, Positive, Share, check_options
-from treebench.parsers.charts.distances import Decoder
+from treebench.parsers.shared.charts.distances import Decoder
+from treebench.support.errors import TreebenchError
+from treebench.support.options import Count, NonNegative, Positive, Share, check_options
 
 
 @dataclass(eq=False)

@@ -8,11 +8,11 @@ from typing import ClassVar
 
 import torch
 
-from treebench.data.tree import Sentence
-from treebench.parsers.neural.distance_parser import DistanceParser, Targets
-from treebench.parsers.neural.model import History, Loss, Optimiser, Position
+from treebench.data.trees.tree import Sentence
 from treebench.parsers.onlstm.network import Network
 from treebench.parsers.onlstm.options import Options
+from treebench.parsers.shared.neural.distance_parser import DistanceParser, Targets
+from treebench.parsers.shared.neural.model import History, Loss, Optimiser, Position
 
 RECENT_EPOCHS = 5
 """SGD starts to average once an epoch is worse than one before the latest so many."""

@@ -21,9 +21,12 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from treebench.parsers.neural.autograd import Function
-from treebench.parsers.neural.products import product, product_type
-from treebench.parsers.neural.slopes import through_sigmoid, through_tanh
+from treebench.parsers.shared.neural.kernels.activation_gradients import (
+    through_sigmoid,
+    through_tanh,
+)
+from treebench.parsers.shared.neural.kernels.autograd import Function
+from treebench.parsers.shared.neural.kernels.products import product, product_type
 
 # Places on the axis of gates. The two masters are in the order of the two gates that they rule.
 _LEAVE, _ENTER, _KEEP, _CANDIDATE = range(4)

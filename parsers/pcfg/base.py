@@ -13,16 +13,16 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from treebench.data.options import Count, Positive, check_options
-from treebench.data.tree import Sentence, Span, Tree
-from treebench.parsers.grammar import InducedGrammar
-from treebench.parsers.neural.batches import of_one_length
-from treebench.parsers.neural.device import computing, evaluating, how_many_fit
-from treebench.parsers.neural.model import Loss, Optimiser, Position
-from treebench.parsers.neural.parser import NeuralParser, language_model_figures
+from treebench.data.trees.tree import Sentence, Span, Tree
 from treebench.parsers.pcfg.decoding import Node, mbr_nodes, mbr_spans
 from treebench.parsers.pcfg.induced import NeuralGrammar, labelled_tree
 from treebench.parsers.pcfg.network import Encoder, Grammar, GrammarNetwork
+from treebench.parsers.shared.grammar import InducedGrammar
+from treebench.parsers.shared.neural.batches import of_one_length
+from treebench.parsers.shared.neural.device import computing, evaluating, how_many_fit
+from treebench.parsers.shared.neural.model import Loss, Optimiser, Position
+from treebench.parsers.shared.neural.parser import NeuralParser, language_model_figures
+from treebench.support.options import Count, Positive, check_options
 
 log = logging.getLogger(__name__)
 

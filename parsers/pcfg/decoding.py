@@ -2,9 +2,9 @@
 
 from torch import Tensor
 
-from treebench.data.tree import Span
-from treebench.parsers.charts.spans import best_trees, table_of
+from treebench.data.trees.tree import Span
 from treebench.parsers.pcfg.rules import Marginals, Rules
+from treebench.parsers.shared.charts.spans import best_trees, table_of
 
 Node = tuple[int, int, int]
 """Start, end and symbol: the number of a preterminal over one word, or else of a nonterminal."""

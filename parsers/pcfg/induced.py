@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 import torch
 
-from treebench.data.tree import Sentence, Tree
-from treebench.parsers.grammar import Indices, InducedGrammar, Probabilities
+from treebench.data.trees.tree import Sentence, Tree
 from treebench.parsers.pcfg.decoding import Node
 from treebench.parsers.pcfg.network import WholeGrammar
+from treebench.parsers.shared.grammar import Indices, InducedGrammar, Probabilities
 
 
 def nonterminal_name(number: int) -> str:

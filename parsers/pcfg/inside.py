@@ -16,9 +16,9 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import pad
 
-from treebench.parsers.neural.autograd import Function
 from treebench.parsers.pcfg.chart import Scales, left_children, right_children, scale_words, spans
 from treebench.parsers.pcfg.rules import Marginals, Rules
+from treebench.parsers.shared.neural.kernels.autograd import Function
 
 _PHRASE, _WORD = slice(-1), -1
 """Indices into the symbols of the chart."""

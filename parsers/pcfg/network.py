@@ -9,9 +9,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from treebench.parsers.neural.products import linear
-from treebench.parsers.neural.softmax import word_log_probabilities
 from treebench.parsers.pcfg.rules import Rules
+from treebench.parsers.shared.neural.kernels.products import linear
+from treebench.parsers.shared.neural.kernels.softmax import word_log_probabilities
 
 
 class Residual(nn.Module):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from treebench.data.tree import Span
+from treebench.data.trees.tree import Span
 from treebench.parsers.pcfg.base import Compound, GrammarParser
 from treebench.parsers.pcfg.decoding import Node
 from treebench.parsers.pcfg.dense import DenseNetwork

@@ -12,8 +12,11 @@ from typing import NamedTuple, cast
 import torch
 from torch import Tensor
 
-from treebench.parsers.neural.products import product
-from treebench.parsers.neural.slopes import through_sigmoid, through_tanh
+from treebench.parsers.shared.neural.kernels.activation_gradients import (
+    through_sigmoid,
+    through_tanh,
+)
+from treebench.parsers.shared.neural.kernels.products import product
 
 NORM_EPSILON = 1e-12
 

@@ -6,14 +6,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import batch_norm, logsigmoid, pad
 
-from treebench.parsers.neural.batches import Batch
-from treebench.parsers.neural.distance_parser import DistanceNetwork, Targets, input_words
-from treebench.parsers.neural.dropout import drop
-from treebench.parsers.neural.products import linear
-from treebench.parsers.neural.softmax import target_log_probabilities
 from treebench.parsers.prpn.attention import gated_softmax
 from treebench.parsers.prpn.options import Options
 from treebench.parsers.prpn.reading import ReadingLayer
+from treebench.parsers.shared.neural.batches import Batch
+from treebench.parsers.shared.neural.distance_parser import DistanceNetwork, Targets, input_words
+from treebench.parsers.shared.neural.kernels.dropout import drop
+from treebench.parsers.shared.neural.kernels.products import linear
+from treebench.parsers.shared.neural.kernels.softmax import target_log_probabilities
 
 # Stands for 0 in a gate, whose logarithm must be finite. It is lost beside the attention's 1e-8.
 _SHUT = 1e-30

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from treebench.data.errors import TreebenchError
-from treebench.data.options import Count, Natural, NonNegative, Positive, Share, check_options
-from treebench.parsers.charts.distances import Decoder
+from treebench.parsers.shared.charts.distances import Decoder
+from treebench.support.errors import TreebenchError
+from treebench.support.options import Count, Natural, NonNegative, Positive, Share, check_options
 
 
 @dataclass(eq=False)

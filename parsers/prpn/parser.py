@@ -7,11 +7,11 @@ from typing import ClassVar
 
 import torch
 
-from treebench.data.tree import Sentence
-from treebench.parsers.neural.distance_parser import DistanceParser
-from treebench.parsers.neural.model import History, Loss, Optimiser, Position
+from treebench.data.trees.tree import Sentence
 from treebench.parsers.prpn.network import Network
 from treebench.parsers.prpn.options import Options
+from treebench.parsers.shared.neural.distance_parser import DistanceParser
+from treebench.parsers.shared.neural.model import History, Loss, Optimiser, Position
 
 
 @dataclass(eq=False)

@@ -15,11 +15,11 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import layer_norm
 
-from treebench.parsers.neural.autograd import Function
-from treebench.parsers.neural.dropout import drop, dropout_mask
-from treebench.parsers.neural.products import linear, product, product_type
 from treebench.parsers.prpn.attention import MemoryAttention
 from treebench.parsers.prpn.cell import NORM_EPSILON, Cell, CellWeights
+from treebench.parsers.shared.neural.kernels.autograd import Function
+from treebench.parsers.shared.neural.kernels.dropout import drop, dropout_mask
+from treebench.parsers.shared.neural.kernels.products import linear, product, product_type
 
 
 class Inputs(NamedTuple):

@@ -11,18 +11,19 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
-from treebench.data.errors import TreebenchError
-from treebench.data.heads import HeadTable
-from treebench.data.options import check_options
-from treebench.data.punctuation import looks_like_punctuation
-from treebench.data.transforms import bare
-from treebench.data.tree import NO_LABEL, Bracket, Sentence, Tree
+from treebench.data.trees.heads import HeadTable
+from treebench.data.trees.punctuation import looks_like_punctuation
+from treebench.data.trees.transforms import bare
+from treebench.data.trees.tree import NO_LABEL, Bracket, Sentence, Tree
 from treebench.parsers.base import Parser, Training
-from treebench.parsers.storage import Arrays, open_model, save_model
-from treebench.parsers.supervised import chart, tagger
+from treebench.parsers.shared.storage import Arrays, open_model, save_model
+from treebench.parsers.supervised import tagger
 from treebench.parsers.supervised.counts import Counts, count_productions, pack, unpack
-from treebench.parsers.supervised.markov import MarkovGrammar
+from treebench.parsers.supervised.grammars import chart
+from treebench.parsers.supervised.grammars.markov import MarkovGrammar
 from treebench.parsers.supervised.perceptron import Perceptron
+from treebench.support.errors import TreebenchError
+from treebench.support.options import check_options
 
 _COARSE_VERTICAL = 2
 

@@ -6,9 +6,9 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from treebench.data.transforms import Node, linked
-from treebench.data.tree import Tree
-from treebench.parsers.storage import Arrays
+from treebench.data.trees.transforms import Node, linked
+from treebench.data.trees.tree import Tree
+from treebench.parsers.shared.storage import Arrays
 
 Counts = Counter[tuple[str, ...]]
 

@@ -15,7 +15,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from treebench.parsers.storage import Arrays
+from treebench.parsers.shared.storage import Arrays
 from treebench.parsers.supervised.beam import (
     MOVE,
     PREVIOUS,

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from treebench.data.tree import Sentence
+from treebench.data.trees.tree import Sentence
 from treebench.parsers.supervised.beam import LABEL, OWN, POSITION, START, Ints, batches, search
 from treebench.parsers.supervised.perceptron import (
     ClassifiedSystem,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from treebench.data.tree import Sentence
+from treebench.data.trees.tree import Sentence
 
 _CLASSES = 48
 _CONTEXT_WORDS = 200

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from treebench.parsers.compiled import inlined, kernel
+from treebench.parsers.shared.compiled import inlined, kernel
 from treebench.parsers.udop.frontiers import EMPTY, SITE, UNSEEN, Frontiers, Integers, extended
 from treebench.parsers.udop.weights import Doubles, node_shares, tree_counts
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from treebench.data.errors import TreebenchError
 from treebench.parsers.udop import chart
 from treebench.parsers.udop.chart import Rules
 from treebench.parsers.udop.frontiers import UNSEEN, Frontiers
@@ -16,6 +15,7 @@ from treebench.parsers.udop.weights import (
     span_weights,
     tree_counts,
 )
+from treebench.support.errors import TreebenchError
 
 Tags = tuple[int, ...]
 

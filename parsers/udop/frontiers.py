@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from treebench.parsers.compiled import inlined, kernel
+from treebench.parsers.shared.compiled import inlined, kernel
 
 Integers = NDArray[np.int64]
 

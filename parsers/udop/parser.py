@@ -11,13 +11,11 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from treebench.data.errors import TreebenchError
-from treebench.data.options import Natural, check_options
-from treebench.data.tree import Sentence, Span, Tree
+from treebench.data.trees.tree import Sentence, Span, Tree
 from treebench.parsers.base import Parser, Training
-from treebench.parsers.ccm.charts import best_spans, by_span, span_edges
-from treebench.parsers.storage import open_model, save_model
-from treebench.parsers.threads import in_threads
+from treebench.parsers.shared.charts.compiled_spans import best_spans, by_span, span_edges
+from treebench.parsers.shared.storage import open_model, save_model
+from treebench.parsers.shared.threads import in_threads
 from treebench.parsers.udop import chart
 from treebench.parsers.udop.chart import Rules
 from treebench.parsers.udop.estimates import Tags, reestimated, relative_frequencies, shortened
@@ -29,6 +27,8 @@ from treebench.parsers.udop.frontiers import (
     Frontiers,
 )
 from treebench.parsers.udop.weights import Correction, Doubles, TreeWeight
+from treebench.support.errors import TreebenchError
+from treebench.support.options import Natural, check_options
 
 _MOST_PREFIXES = math.comb(501, 3)
 """In one sentence. That allows frontiers of 4 symbols up to 150 tags, and of 3 up to 500."""

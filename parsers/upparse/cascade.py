@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from treebench.parsers.ccl.text import Text
-from treebench.parsers.ccm.events import Keys, numbers_of
+from treebench.parsers.shared.marks import Text
+from treebench.parsers.shared.numbering import Keys, numbers_of
 from treebench.parsers.upparse.chunker import (
     END,
     INSIDE,

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from treebench.parsers.compiled import inner, kernel
+from treebench.parsers.shared.compiled import inner, kernel
 
 Kind = Literal["prlg", "hmm"]
 Table = NDArray[np.float64]

@@ -10,14 +10,14 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from treebench.data.errors import TreebenchError
-from treebench.data.options import Count, Positive, check_options
-from treebench.data.tree import Sentence, Tree
+from treebench.data.trees.tree import Sentence, Tree
 from treebench.parsers.base import Parser, Training
-from treebench.parsers.ccl.text import Marks, with_marks
-from treebench.parsers.storage import open_model, save_model
+from treebench.parsers.shared.marks import Marks, with_marks
+from treebench.parsers.shared.storage import open_model, save_model
 from treebench.parsers.upparse.cascade import Level, Stream, find_brackets, train_levels
 from treebench.parsers.upparse.chunker import STATES, Kind, compile_chunker
+from treebench.support.errors import TreebenchError
+from treebench.support.options import Count, Positive, check_options
 
 log = logging.getLogger(__name__)
 

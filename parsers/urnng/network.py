@@ -8,10 +8,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from treebench.data.vocabulary import Vocabulary
-from treebench.parsers.charts.spans import table_of
-from treebench.parsers.neural.dropout import Dropout
-from treebench.parsers.neural.products import linear
-from treebench.parsers.neural.softmax import target_log_probabilities
+from treebench.parsers.shared.charts.spans import table_of
+from treebench.parsers.shared.neural.kernels.dropout import Dropout
+from treebench.parsers.shared.neural.kernels.products import linear
+from treebench.parsers.shared.neural.kernels.softmax import target_log_probabilities
 from treebench.parsers.urnng.plan import Plan
 from treebench.parsers.urnng.recurrence import recur
 

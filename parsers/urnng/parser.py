@@ -10,8 +10,17 @@ from typing import Any, ClassVar, NamedTuple
 import torch
 from torch import Tensor
 
-from treebench.data.errors import TreebenchError
-from treebench.data.options import (
+from treebench.data.trees.tree import Sentence, Span, Tree
+from treebench.parsers.shared.charts.spans import Inside, best_trees, marginals
+from treebench.parsers.shared.neural.batches import of_one_length
+from treebench.parsers.shared.neural.device import computing, evaluating, how_many_fit
+from treebench.parsers.shared.neural.marginals import by_span
+from treebench.parsers.shared.neural.model import History, Loss, Optimiser, Position
+from treebench.parsers.shared.neural.parser import NeuralParser, language_model_figures
+from treebench.parsers.urnng.network import Network
+from treebench.parsers.urnng.plan import Merge, Plan
+from treebench.support.errors import TreebenchError
+from treebench.support.options import (
     Count,
     Natural,
     NonNegative,
@@ -20,15 +29,6 @@ from treebench.data.options import (
     added,
     check_options,
 )
-from treebench.data.tree import Sentence, Span, Tree
-from treebench.parsers.charts.spans import Inside, best_trees, marginals
-from treebench.parsers.neural.batches import of_one_length
-from treebench.parsers.neural.device import computing, evaluating, how_many_fit
-from treebench.parsers.neural.marginals import by_span
-from treebench.parsers.neural.model import History, Loss, Optimiser, Position
-from treebench.parsers.neural.parser import NeuralParser, language_model_figures
-from treebench.parsers.urnng.network import Network
-from treebench.parsers.urnng.plan import Merge, Plan
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from treebench.data.tree import Span
+from treebench.data.trees.tree import Span
 from treebench.data.vocabulary import Vocabulary
 from treebench.parsers.urnng.recurrence import Graph
 

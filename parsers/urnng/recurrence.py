@@ -16,9 +16,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from treebench.parsers.neural.autograd import Function
-from treebench.parsers.neural.products import product, product_type
-from treebench.parsers.neural.slopes import through_sigmoid, through_tanh
+from treebench.parsers.shared.neural.kernels.activation_gradients import (
+    through_sigmoid,
+    through_tanh,
+)
+from treebench.parsers.shared.neural.kernels.autograd import Function
+from treebench.parsers.shared.neural.kernels.products import product, product_type
 
 # Places on the axis of gates.
 _ENTER, _KEEP, _LEAVE, _CANDIDATE = 0, slice(1, -2), -2, -1

@@ -10,9 +10,9 @@ import nltk
 import pytest
 
 from tests.random_trees import WORDS, random_tree, write, written
-from treebench.data.brackets import UNTAGGED, Syntax, escape, parse_tree, read_trees, scan
-from treebench.data.errors import TreebenchError
-from treebench.data.tree import Tree
+from treebench.data.trees.brackets import UNTAGGED, Syntax, parse_tree, read_trees, scan
+from treebench.data.trees.tree import Tree, escape
+from treebench.support.errors import TreebenchError
 
 SPACED_WORDS = (*WORDS, "1\u00a0000", "\u3000", "a\u2028b", "\x85", "a\x1fb", "\\", '""', "/*")
 

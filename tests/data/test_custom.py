@@ -5,11 +5,11 @@ import re
 
 import pytest
 
-from tests.support import DATA, load_corpus, needs_data
+from tests.helpers import DATA, load_corpus, needs_data
 from treebench import experiment
 from treebench.config import compose
-from treebench.data.errors import TreebenchError
 from treebench.data.treebanks.demo import sample_trees
+from treebench.support.errors import TreebenchError
 
 TREES = [f"{tree}\n" for tree in sample_trees("dev")]
 PARTS = {

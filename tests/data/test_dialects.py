@@ -6,8 +6,8 @@ import shlex
 import pytest
 
 from tests.data.test_custom import write
-from tests.support import call, error_line, succeed
-from treebench.data.lines import words_in
+from tests.helpers import call, error_line, succeed
+from treebench.data.trees.lines import words_in
 
 PREPARE = "prepare", "dataset.root=bank", "setting=len40_nopunct", "out=out"
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.data.test_custom import custom, write
-from tests.support import load_corpus, needs_data
+from tests.helpers import load_corpus, needs_data
 from treebench.data.protocols import KIM2019
 from treebench.data.vocabulary import UNKNOWN
 

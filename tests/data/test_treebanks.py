@@ -10,14 +10,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import DATA, load_corpus, needs_data, succeed, write_ptb_layout
+from tests.helpers import DATA, load_corpus, needs_data, succeed, write_ptb_layout
 from treebench.config import compose
-from treebench.data.brackets import parse_tree
-from treebench.data.cleaning import Cleaner
-from treebench.data.errors import TreebenchError
 from treebench.data.protocols import ACL2020, CORRECTED, PROTOCOLS
+from treebench.data.treebanks.cleaning import Cleaner
 from treebench.data.treebanks.download import locate
 from treebench.data.treebanks.registry import layout_of
+from treebench.data.trees.brackets import parse_tree
+from treebench.support.errors import TreebenchError
 
 with Path(__file__).with_name("prepared.tsv").open() as file:
     DIGESTS = list(csv.DictReader(file, delimiter="\t"))

@@ -5,12 +5,12 @@ import random
 import nltk
 import pytest
 
-from tests.support import sentence
-from treebench.data.brackets import parse_tree
-from treebench.data.nltk_trees import from_nltk, to_nltk
-from treebench.data.punctuation import looks_like_punctuation, reattach
-from treebench.data.tree import Sentence, Tree
-from treebench.eval.oracle import binarised
+from tests.helpers import sentence
+from treebench.data.trees.brackets import parse_tree
+from treebench.data.trees.nltk_trees import from_nltk, to_nltk
+from treebench.data.trees.punctuation import looks_like_punctuation, reattach
+from treebench.data.trees.tree import Sentence, Tree
+from treebench.eval.upper_bound import binarised
 
 
 def random_tree(rng, depth=4):

@@ -7,7 +7,7 @@ from importlib import import_module
 
 import pytest
 
-from treebench.data.errors import TreebenchError
+from treebench.support.errors import TreebenchError
 
 
 def call(name, *arguments):

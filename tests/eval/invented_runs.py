@@ -8,14 +8,14 @@ from pathlib import Path
 
 from treebench import experiment
 from treebench.config import compose, digest
-from treebench.data.brackets import parse_tree
-from treebench.data.files import write_lines
-from treebench.data.records import read_yaml, write_yaml
-from treebench.data.run_record import format_1_model
+from treebench.data.trees.brackets import parse_tree
+from treebench.eval.diagnostics.recall import label_recall
 from treebench.eval.metrics import METRICS
-from treebench.eval.recall import label_recall
 from treebench.eval.scores import score
 from treebench.eval.signature import Signature, digest_trees
+from treebench.store.formats import read_yaml, write_yaml
+from treebench.store.record import format_1_model
+from treebench.support.files import write_lines
 
 KEYAKI_TESTS = {
     "len10_nopunct": "38ef9234e206",

@@ -1,7 +1,7 @@
 """Damaging trees in all the ways that EVALB tells apart."""
 
 from tests.random_trees import random_tree, reparsed
-from treebench.data.tree import Tree
+from treebench.data.trees.tree import Tree
 
 QUOTE_TAGS = ("``", "''", "POS", "NN", "CD", ":", "JJ")
 TAGS = ("DT", "NN", "T", "TT", ",", ".", ":", "-NONE-", "PRT", "ADVP", "?")

@@ -3,8 +3,8 @@ import random
 import pytest
 
 from tests.eval.commands import output, refusal
+from tests.helpers import binary_trees
 from tests.random_trees import random_tree, reparsed, write, written
-from tests.support import binary_trees
 from treebench.eval.ensemble import average
 
 LEFT, RIGHT = "(X (X (A a) (B b)) (C c))", "(X (A a) (X (B b) (C c)))"

@@ -7,9 +7,9 @@ import pytest
 
 from tests.eval.commands import call, output, refusal
 from tests.eval.perturb import perturbed_pair, synthetic
+from tests.helpers import DATA, cli, needs_data
 from tests.random_trees import random_tree, reparsed, write
-from tests.support import DATA, cli, needs_data
-from treebench.data.brackets import read_trees
+from treebench.data.trees.brackets import read_trees
 from treebench.eval.scores import score
 
 EVALB = os.environ.get("TREEBENCH_EVALB")

@@ -6,14 +6,14 @@ import pytest
 
 from tests.eval.commands import records
 from tests.eval.invented_runs import invent
-from tests.support import load_corpus, make_parser, needs_data
-from treebench.data.brackets import parse_tree
+from tests.helpers import load_corpus, make_parser, needs_data
 from treebench.data.protocols import KIM2019
+from treebench.data.trees.brackets import parse_tree
+from treebench.eval.diagnostics.recall import FoundSpans, label_recall
 from treebench.eval.metrics import METRICS
 from treebench.eval.metrics.base import total
-from treebench.eval.oracle import binarised
-from treebench.eval.recall import FoundSpans, label_recall
 from treebench.eval.scores import predicted_spans, score, tally
+from treebench.eval.upper_bound import binarised
 
 LABELS = {"NP": 1612, "VP": 801, "PP": 617, "SBAR": 175, "ADJP": 59, "ADVP": 26}
 

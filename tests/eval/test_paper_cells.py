@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.support import needs_data
+from tests.helpers import needs_data
 from treebench import experiment
 from treebench.config import compose
-from treebench.eval.paper import LI2020, paper_cells
+from treebench.eval.results.published import LI2020, paper_cells
 
 pytestmark = [needs_data, pytest.mark.slow]
 

@@ -7,11 +7,11 @@ from argparse import Namespace
 import pytest
 
 from tests.eval.commands import as_json, output, refusal
+from tests.helpers import succeed
 from tests.random_trees import random_tree, reparsed, write, written
-from tests.support import succeed
-from treebench.commands.scoring import read_predictions
-from treebench.data.brackets import parse_tree
+from treebench.commands.shared.inputs import read_predictions
 from treebench.data.protocols import CORRECTED
+from treebench.data.trees.brackets import parse_tree
 from treebench.eval.scores import score
 
 GOLD = [

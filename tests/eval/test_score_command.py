@@ -8,12 +8,12 @@ from dataclasses import replace
 import pytest
 
 from tests.eval.commands import as_json, output, refusal
+from tests.helpers import cli, error_line
 from tests.random_trees import random_tree, reparsed, write, written
-from tests.support import cli, error_line
 from treebench.config import compose
-from treebench.data.brackets import parse_tree
-from treebench.data.punctuation import reattach, words_of
-from treebench.data.tree import Sentence
+from treebench.data.trees.brackets import parse_tree
+from treebench.data.trees.punctuation import reattach, words_of
+from treebench.data.trees.tree import Sentence
 from treebench.eval.metrics import METRICS
 from treebench.eval.scores import score
 from treebench.experiment import run

@@ -6,11 +6,11 @@ import nltk
 import pytest
 
 from tests.random_trees import random_tree, reparsed
-from treebench.data.brackets import parse_tree
-from treebench.data.errors import TreebenchError
 from treebench.data.protocols import find_protocol
-from treebench.eval.details import Details
-from treebench.eval.pairing import score_trees
+from treebench.data.trees.brackets import parse_tree
+from treebench.eval.diagnostics.details import Details
+from treebench.eval.predictions.pairing import score_trees
+from treebench.support.errors import TreebenchError
 
 GOLD = "(S (NP (D the) (N dog)) (VP (V saw) (NP (D a) (N cat))))"
 

@@ -6,8 +6,8 @@ import pytest
 
 from tests.eval.commands import records, refusal, rows
 from tests.eval.invented_runs import invent, invent_from_trees
-from treebench.data.run_record import read_record
-from treebench.eval.paper import published_scores
+from treebench.eval.results.published import published_scores
+from treebench.store.record import read_record
 
 GOLD = ["(S (NP-SBJ (D a) (N b)) (VP (V c) (NP (D d) (N e))))", "(N f)"]
 RIGHT = ["(X (D a) (X (N b) (X (V c) (X (D d) (N e)))))", "(N f)"]

@@ -8,16 +8,16 @@ from markdown_it import MarkdownIt
 
 from tests.eval.commands import records, rows
 from tests.eval.invented_runs import invent, unfinish
-from tests.support import ROOT, cli, error_line
+from tests.helpers import ROOT, cli, error_line
 from treebench import experiment
 from treebench.commands.tables import main
 from treebench.config import compose
-from treebench.data.errors import TreebenchError
-from treebench.data.records import write_yaml
-from treebench.data.run_record import read_record
-from treebench.eval.paper import published_scores
-from treebench.eval.runs import read_runs
-from treebench.sweeps.journal import Trial, write_journal
+from treebench.eval.results.published import published_scores
+from treebench.eval.results.systems import read_runs
+from treebench.store.formats import write_yaml
+from treebench.store.record import read_record
+from treebench.support.errors import TreebenchError
+from treebench.sweeps.search.journal import Trial, write_journal
 
 AWKWARD = r"my_set 100% R&D #1 $x$ {a} ~^\ | <b>*c*</b> [d] é 日本語"
 CUT = {"budget_cut": True, "stopped_by": "max_minutes", "epochs": 2.5}
@@ -57,7 +57,7 @@ def test_seeds_are_averaged_and_the_best_is_bold(tmp_path, tables):
 
 def test_tsv_starts_with_the_papers_columns(tmp_path, tables):
     invent(tmp_path / "a", "ccm", 25.0)
-    header = (ROOT / "eval/paper_tables.tsv").read_text(encoding="utf-8").splitlines()[0]
+    header = (ROOT / "eval/results/paper_tables.tsv").read_text(encoding="utf-8").splitlines()[0]
     text = tables("--format", "tsv", "--paper")
     assert text.startswith(header + "\t")
     assert text.splitlines()[1].startswith("ktb\tlen10_nopunct\tccm\tlen10\tmicro\t25.00\t\t\t\t")

@@ -12,11 +12,11 @@ from pathlib import Path
 import pytest
 
 import treebench
-from tests.support import call, saved_in, succeed
+from tests.helpers import call, saved_in, succeed
 from treebench.config import compose, folders
-from treebench.data.brackets import read_trees
-from treebench.data.run_record import read_record
-from treebench.eval.runs import read_runs
+from treebench.data.trees.brackets import read_trees
+from treebench.eval.results.systems import read_runs
+from treebench.store.record import read_record
 
 ARCHIVE = Path(__file__).with_name("format1.tar.gz")
 

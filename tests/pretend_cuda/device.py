@@ -17,7 +17,7 @@ from torch.optim import optimizer
 from torch.utils import _foreach_utils
 
 from tests.pretend_cuda.tensors import Device, OnGpu, PythonCalls
-from treebench.data.files import atomic
+from treebench.support.files import atomic
 
 SOURCE = Path(__file__).with_name("hooks.cpp")
 

@@ -5,8 +5,8 @@ import pytest
 
 from treebench.cli import main
 from treebench.jobs import launching
-from treebench.sweeps.launchers import Launcher
-from treebench.sweeps.worker import Report, explain
+from treebench.sweeps.execution.launchers import Launcher
+from treebench.sweeps.execution.worker import Report, explain
 
 
 class AtOnce(Launcher):

@@ -9,7 +9,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.support import ROOT, cli, small_overrides
+from tests.helpers import ROOT, cli, small_overrides
 
 CONF = Path(__file__).parent / "conf"
 SEARCH_PATH = f"hydra.searchpath=['file://{CONF}']"
@@ -21,7 +21,7 @@ PATIENCE_S = 400
 
 
 def environment():
-    return {**os.environ, "PYTHONPATH": str(ROOT)}
+    return {**os.environ, "PYTHONPATH": os.pathsep.join([str(ROOT / "src"), str(ROOT)])}
 
 
 def run(folder, *arguments):

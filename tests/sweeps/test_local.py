@@ -8,7 +8,7 @@ import sys
 import pytest
 import yaml
 
-from tests.support import error_line
+from tests.helpers import error_line
 from tests.sweeps.drivers import (
     AWKWARD,
     TOY,

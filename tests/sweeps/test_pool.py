@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import pytest
 
-from treebench.sweeps import launchers, pool, sbatch
 from treebench.sweeps.errors import SweepError
+from treebench.sweeps.execution import launchers, pool, sbatch
+from treebench.sweeps.execution.failures import explain_loss, is_blameless
+from treebench.sweeps.execution.launchers import Launcher, Local, Needs, Slurm, SubmissionRefused
+from treebench.sweeps.execution.tickets import SlurmUnreachable, State, Ticket, look_up
+from treebench.sweeps.execution.worker import Report
 from treebench.sweeps.grid import Grid, Run
-from treebench.sweeps.launchers import Launcher, Local, Needs, Slurm, SubmissionRefused
-from treebench.sweeps.losses import explain_loss, is_blameless
-from treebench.sweeps.tickets import SlurmUnreachable, State, Ticket, look_up
-from treebench.sweeps.worker import Report
 
 
 class Scripted(Launcher):

@@ -7,15 +7,15 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support import write_bank
+from tests.helpers import write_bank
 from tests.sweeps.drivers import AWKWARD, CONF, journal, small_prpn
 from treebench import experiment
 from treebench.commands.reproduce import main
 from treebench.config import RunConfig, compose
-from treebench.data.errors import TreebenchError
-from treebench.jobs import plans
-from treebench.jobs.cells import _models, make_cells
-from treebench.jobs.runs import Corpora
+from treebench.jobs.grid import Corpora
+from treebench.jobs.reproduce import plans
+from treebench.jobs.reproduce.cells import _models, make_cells
+from treebench.support.errors import TreebenchError
 
 
 def dry_run(capsys, *arguments):

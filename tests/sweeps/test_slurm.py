@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import error_line, succeed, write_bank
+from tests.helpers import error_line, succeed, write_bank
 from tests.sweeps.drivers import (
     AWKWARD,
     PATIENCE_S,
@@ -26,7 +26,7 @@ from tests.sweeps.drivers import (
 )
 from treebench import experiment
 from treebench.config import compose
-from treebench.jobs.cluster_check import check_cluster
+from treebench.doctor.cluster_check import check_cluster
 
 _CONF = text(Path(os.environ.get("SLURM_CONF") or "slurm.conf"))
 pytestmark = [

@@ -5,11 +5,11 @@ import pytest
 
 from treebench.config import compose
 from treebench.config.overrides import CONF
-from treebench.data.errors import TreebenchError
-from treebench.jobs.runs import Corpora
+from treebench.jobs.grid import Corpora
 from treebench.jobs.tunable import Tunable
+from treebench.support.errors import TreebenchError
 from treebench.sweeps.errors import SweepError
-from treebench.sweeps.space import Choice, Range, Space
+from treebench.sweeps.search.space import Choice, Range, Space
 
 TEXT = """lr: {low: 1e-4, high: 1e-2, log: true}
 hidden: {low: 2, high: 8, step: 2}

@@ -10,12 +10,12 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from tests.support import ROOT
+from tests.helpers import ROOT
 from tests.sweeps.drivers import CONF, TOY, TUNE_TOY, journal, starts, text
 from treebench.config import compose
-from treebench.jobs.runs import Corpora
+from treebench.jobs.grid import Corpora
 from treebench.jobs.tunable import Tunable
-from treebench.sweeps.journal import Trial
+from treebench.sweeps.search.journal import Trial
 
 TUNE = ["run", *TUNE_TOY, "hydra.sweeper.parallel=1", "hydra.sweeper.trials=2"]
 

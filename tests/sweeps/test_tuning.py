@@ -5,11 +5,17 @@ import math
 import pytest
 
 from treebench.sweeps.errors import SweepError
-from treebench.sweeps.journal import read_journal
-from treebench.sweeps.proposals import propose
-from treebench.sweeps.space import Choice, Range, Space
-from treebench.sweeps.tuning import MOST_ATTEMPTS, MOST_FAILURES_IN_A_ROW, Budget, Search, Tuning
-from treebench.sweeps.worker import Report
+from treebench.sweeps.execution.worker import Report
+from treebench.sweeps.search.journal import read_journal
+from treebench.sweeps.search.proposals import propose
+from treebench.sweeps.search.space import Choice, Range, Space
+from treebench.sweeps.search.tuning import (
+    MOST_ATTEMPTS,
+    MOST_FAILURES_IN_A_ROW,
+    Budget,
+    Search,
+    Tuning,
+)
 
 BOWL = Space({"x": Range(0, 1), "lr": Range(1e-5, 1, log=True), "side": Choice(["a", "b"])})
 START = {"x": 0.9, "lr": 0.5, "side": "a"}

@@ -1,0 +1,1 @@
+"""Trees: the class, reading and transforming them, their punctuation and their heads."""

@@ -1,0 +1,51 @@
+"""Knowing punctuation, taking it out and putting it back (section 2.3 of Li et al.)."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from treebench.data.trees.tree import Sentence, Tree
+
+PENN_TAGS = frozenset({",", ".", ":", "``", "''", "-LRB-", "-RRB-", "#", "SYM"})
+KEYAKI_TAGS = frozenset({"PU", "-LRB-", "-RRB-", "CODE"})
+
+_ESCAPED_BRACKETS = frozenset({"-lrb-", "-rrb-", "-lcb-", "-rcb-", "-lsb-", "-rsb-"})
+
+
+def usual_tags(tags: Iterable[str]) -> frozenset[str]:
+    """The punctuation tags of a file that does not declare them: Keyaki's or else Penn's."""
+    return KEYAKI_TAGS if "PU" in tags else PENN_TAGS
+
+
+def looks_like_punctuation(token: str) -> bool:
+    """For text without tags. Unicode's `%`, `&`, `@` and `*` are words to a treebank."""
+    return token.lower() in _ESCAPED_BRACKETS or all(
+        mark == "`" or (unicodedata.category(mark).startswith("P") and mark not in "%&@*％＆＠＊")
+        for mark in token
+    )
+
+
+def words_of(sentence: Sentence) -> list[bool]:
+    """Which tokens stay when punctuation is taken out: all of them, if nothing else would."""
+    kept = [not is_mark for is_mark in sentence.punctuation]
+    return kept if any(kept) else [True] * len(kept)
+
+
+def put_back(tree: Tree, sentence: Sentence, kept: Sequence[bool]) -> Tree:
+    """A tree over the whole sentence, from one over its `kept` tokens.
+
+    A mark between two words goes under their lowest common ancestor, any other under the root.
+    """
+    positions = [position for position, is_kept in enumerate(kept) if is_kept]
+    brackets = [
+        (positions[start], positions[end - 1] + 1, label) for start, end, label in tree.brackets
+    ]
+    if brackets:
+        brackets[0] = (0, len(sentence), brackets[0][2])
+    return sentence.labelled_tree(brackets)
+
+
+def reattach(tree: Tree, sentence: Sentence, *, collapse: bool) -> Tree:
+    """Post-process a tree over all tokens. Without `collapse`, the unary nodes left over stay."""
+    kept = words_of(sentence)
+    over_words = tree.keeping(kept)
+    return put_back(over_words.collapsed() if collapse else over_words, sentence, kept)

@@ -1,0 +1,1 @@
+"""Reading other programs' trees, and pairing them with gold trees."""

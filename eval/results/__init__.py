@@ -1,0 +1,1 @@
+"""Finished runs, grouped into systems, and the published figures to set beside them."""

@@ -1,0 +1,277 @@
+"""Reading a folder of runs. Whatever is found there is either used or accounted for."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, get_args
+
+from treebench.data.protocols import PROTOCOLS, Protocol
+from treebench.data.setting import Setting
+from treebench.eval.metrics import MICRO
+from treebench.eval.results.stored_run import PARTS, Attempt, Options, Run, finite
+from treebench.eval.signature import Signature
+from treebench.store.formats import FORMAT, read_yaml
+from treebench.store.record import (
+    METRICS_FILE,
+    ModelKind,
+    RunRecord,
+    format_1_model,
+    read_record,
+)
+from treebench.support.errors import TreebenchError
+from treebench.support.files import read_json, read_lines
+
+JOURNAL = "trials.jsonl"
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """Runs that differ in nothing but their seed, one for each seed."""
+
+    runs: list[Run]
+    tuned: frozenset[str]
+    """The options that tuning chose."""
+
+    @property
+    def first(self) -> Run:
+        return self.runs[0]
+
+    @property
+    def source(self) -> str | None:
+        """The digest of a user's own parser's code, if any of the runs recorded it."""
+        return next(filter(None, (run.record.source for run in self.runs)), None)
+
+
+@dataclass
+class RunsFolder:
+    root: Path
+    systems: list[System] = field(default_factory=list)
+    unfinished: list[Attempt] = field(default_factory=list)
+    tunings: list[Path] = field(default_factory=list)
+    """The folders that hold a journal of trials."""
+    left_out: list[str] = field(default_factory=list)
+    """Sound runs that no table may count, and why."""
+    damaged: list[str] = field(default_factory=list)
+
+    def name(self, path: Path) -> str:
+        """A path as it is shown: results are shared, and the rest of it is the author's affair."""
+        return self.root.resolve().name if path == self.root else str(path.relative_to(self.root))
+
+    @contextmanager
+    def reading(self, path: Path) -> Iterator[None]:
+        """Record any damage to this file, and go on without it."""
+        try:
+            yield
+        except TreebenchError as error:
+            self.damaged.append(str(error).replace(str(path), self.name(path)))
+        except KeyError as error:
+            self.damaged.append(f"{self.name(path)}: the key {error} is missing")
+        except (AttributeError, OverflowError, TypeError, ValueError) as error:
+            self.damaged.append(f"{self.name(path)}: a value is wrong ({error})")
+
+    @property
+    def notes(self) -> list[str]:
+        return [*(f"Damaged, so left out: {each}" for each in self.damaged), *self.left_out]
+
+
+def read_runs(root: Path) -> RunsFolder:
+    if not root.is_dir():
+        raise TreebenchError(f"{root}: there is no such folder of runs")
+    found = RunsFolder(root)
+    attempts: list[Attempt] = []
+    for folder, files in _walk(found):
+        if JOURNAL in files:
+            found.tunings.append(folder)
+        if "trial.json" in files or not {METRICS_FILE, "config.yaml"} & files:
+            continue
+        config: Options | None = None
+        with found.reading(folder / "config.yaml"):
+            if METRICS_FILE in files:
+                config = _read_yaml(folder / "config.yaml") if "config.yaml" in files else {}
+            elif "data.json" in files or _is_ours(folder / "config.yaml"):
+                attempts.append(_unfinished(folder, _read_yaml(folder / "config.yaml")))
+        if config is not None:
+            with found.reading(folder / METRICS_FILE):
+                record = read_record(folder)
+                if record.test.raw is None and record.test.postprocessed is None:
+                    found.left_out.append(_without_f1(record, found.name(folder)))
+                else:
+                    attempts.append(_finished(folder, record, config))
+    found.left_out += [
+        f"Left out, as limit_eval keeps only a part of the test set: {found.name(each.folder)}"
+        for each in attempts
+        if each.limited
+    ]
+    whole = [each for each in attempts if not each.limited]
+    found.unfinished = [each for each in whole if not isinstance(each, Run)]
+    found.systems = _group([each for each in whole if isinstance(each, Run)], found)
+    return found
+
+
+def read_records(path: Path) -> list[dict[str, Any]]:
+    """A file with a JSON object on each line."""
+    records = []
+    for number, line in read_lines(path):
+        if line.strip():
+            try:
+                records.append({**json.loads(line)})
+            except (TypeError, ValueError):
+                raise TreebenchError(f"{path}:{number}: this record is damaged") from None
+    return records
+
+
+def _walk(found: RunsFolder) -> Iterator[tuple[Path, set[str]]]:
+    """Each folder once, in order, through links, without hidden folders and tuning trials."""
+
+    def unreadable(error: OSError) -> None:
+        found.damaged.append(f"{found.name(Path(error.filename))}: {error.strerror}")
+
+    seen = set()
+    for name, folders, files in os.walk(found.root, onerror=unreadable, followlinks=True):
+        if (real := Path(name).resolve()) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        skipped = "trials" if JOURNAL in files else None
+        folders[:] = sorted(each for each in folders if each != skipped and each[0] != ".")
+        yield Path(name), set(files)
+
+
+def _read_yaml(path: Path) -> Options:
+    flat: Options = {}
+    for key, value in read_yaml(path).items():
+        is_section = isinstance(value, dict)
+        flat |= {f"{key}.{k}": v for k, v in value.items()} if is_section else {key: value}
+    return flat
+
+
+def _is_ours(config: Path) -> bool:
+    """Many programs write a `config.yaml`."""
+    with suppress(TreebenchError):
+        return "model.name" in _read_yaml(config)
+    return False
+
+
+def _protocol(name: str) -> Protocol:
+    if name not in PROTOCOLS:
+        raise ValueError(f"unknown protocol {name!r}")
+    return PROTOCOLS[name]
+
+
+def _unfinished(folder: Path, config: Options) -> Attempt:
+    model = str(config["model.name"])
+    title, kind = format_1_model(model)
+    with suppress(TreebenchError):  # The run may have only just begun.
+        facts = read_json(folder / "data.json", FORMAT)
+        if facts.get("kind") in get_args(ModelKind):
+            title, kind = str(facts["title"]), facts["kind"]
+    return Attempt(
+        folder,
+        model,
+        title,
+        kind,
+        dataset=str(config["dataset.name"]),
+        setting=Setting(config["setting.max_length"], config["setting.punctuation"]).name,
+        protocol=_protocol(config["protocol"]),
+        split="test",
+        seed=int(config["seed"]),
+        synthetic=config["dataset.layout"] == "demo",
+        limited=bool(config["limit_eval"]),
+        config=config,
+    )
+
+
+def _finished(folder: Path, record: RunRecord, config: Options) -> Run:
+    scores = {part: each for part in PARTS if (each := getattr(record.test, part)) is not None}
+    for by_length in scores.values():
+        if (by_length["all"] or {}).get(MICRO.name) is None:
+            raise ValueError("there are no scores")
+        for f1 in (f1 for each in by_length.values() if each for f1 in each.values()):
+            if f1 is not None and not 0 <= f1 <= 100:
+                raise ValueError(f"{f1:g} is not a percentage")
+    vectors = record.training.notes.get("vectors")
+    return Run(
+        folder,
+        record.model,
+        record.title,
+        record.kind,
+        record.dataset,
+        record.setting,
+        _protocol(record.protocol),
+        record.split,
+        record.seed,
+        record.synthetic,
+        limited=bool(record.limit_eval),
+        config=config,
+        record=record,
+        signature=Signature.parse(record.signature),
+        scores=scores,
+        epochs=finite(record.training.epochs),
+        vectors=(str(vectors["name"]), str(vectors["digest"] or "")) if vectors else None,
+    )
+
+
+def _without_f1(record: RunRecord, name: str) -> str:
+    perplexity = record.dev.get("perplexity")
+    figure = "" if perplexity is None else f" (dev perplexity {perplexity:.2f})"
+    return f"Left out, as it has no gold trees and so no F1: {name}{figure}"
+
+
+def _group(runs: list[Run], found: RunsFolder) -> list[System]:
+    experiments = defaultdict(list)
+    for run in sorted(runs, key=lambda run: run.seed):
+        origin = run.record.trained_on
+        elsewhere = origin.group if origin and run.trained_elsewhere else None
+        experiments[run.record.group, run.signature, run.split, run.vectors, elsewhere].append(run)
+    versions = [version for each in experiments.values() for version in _by_source(each)]
+    seeded = [_one_for_each_seed(version, found) for version in versions]
+    systems = [System(kept, _tuned_keys(kept[0], found)) for kept, _ in seeded]
+    if seedless := sum(number for _, number in seeded):
+        found.left_out.append(f"Left out, as further seeds of models that use none: {seedless}")
+    return systems
+
+
+def _by_source(runs: list[Run]) -> list[list[Run]]:
+    """Versions of a user's parser stay apart. A run that names none joins the only one known."""
+    sources = dict.fromkeys(run.record.source for run in runs)
+    if len(sources.keys() - {None}) <= 1:
+        return [runs]
+    return [[run for run in runs if run.record.source == source] for source in sources]
+
+
+def _one_for_each_seed(runs: list[Run], found: RunsFolder) -> tuple[list[Run], int]:
+    """The runs that count, and the number of further seeds of a model that uses none."""
+    seeds: dict[int | None, Run] = {}
+    seedless = 0
+    for run in runs:
+        kept = seeds.setdefault(run.seed if run.record.uses_seed else None, run)
+        is_same = all(kept.f1(p, "all", MICRO.name) == run.f1(p, "all", MICRO.name) for p in PARTS)
+        if kept.seed != run.seed and is_same:
+            seedless += 1
+        elif kept is not run:
+            other = "" if is_same else ", though its scores differ"
+            found.left_out.append(
+                f"Left out, as it repeats {found.name(kept.folder)}{other}: "
+                f"{found.name(run.folder)}"
+            )
+    return list(seeds.values()), seedless
+
+
+def _tuned_keys(run: Run, found: RunsFolder) -> frozenset[str]:
+    """The options that a search chose. Its folder may have moved since, along with the runs."""
+    matches: list[frozenset[str]] = [frozenset()]
+    if named := run.config.get("tuned"):
+        for path in Path(str(named)), *(folder / "best.yaml" for folder in found.tunings):
+            with suppress(TreebenchError, LookupError, TypeError):
+                best = _read_yaml(path := path.expanduser())
+                # `best.yaml` also holds the options that were fixed by hand, as in an ablation.
+                searched = [
+                    f"model.{k}" for k in read_records(path.with_name(JOURNAL))[0]["options"]
+                ]
+                if best["name"] == run.model:
+                    matches.append(frozenset(k for k in searched if best[k] == run.config[k]))
+    return max(matches, key=len)

@@ -1,0 +1,1 @@
+"""Tensor operations with a hand-written or faster forward or backward pass."""

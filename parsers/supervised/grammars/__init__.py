@@ -1,0 +1,1 @@
+"""Supervised parsers that count rules and parse with a chart."""

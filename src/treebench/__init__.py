@@ -1,0 +1,41 @@
+"""Unsupervised constituency parsers, prepared, trained and scored one way.
+
+The public API is the names in `__all__` here, in `treebench.neural` and in `treebench.charts`.
+Everything in the other submodules may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from treebench.api import Dataset, Run, load_dataset, load_run, score, train
+    from treebench.data.trees.tree import Sentence, Tree
+    from treebench.parsers.base import Parser
+    from treebench.support.errors import TreebenchError
+
+__all__ = [
+    "Dataset",
+    "Parser",
+    "Run",
+    "Sentence",
+    "Tree",
+    "TreebenchError",
+    "load_dataset",
+    "load_run",
+    "score",
+    "train",
+]
+
+_HOMES = {
+    "Parser": "parsers.base",
+    "Sentence": "data.trees.tree",
+    "Tree": "data.trees.tree",
+    "TreebenchError": "support.errors",
+}
+
+
+def __getattr__(name: str) -> object:
+    """Import on first use, so that the command line does not wait for nltk."""
+    if name not in __all__:
+        raise AttributeError(f"module 'treebench' has no attribute {name!r}")
+    return getattr(import_module(f"treebench.{_HOMES.get(name, 'api')}"), name)

@@ -1,0 +1,105 @@
+"""`treebench compare`: is one system really better than another?"""
+
+import argparse
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from itertools import product
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from treebench.commands.shared.inputs import Inputs, add_options
+from treebench.eval.metrics import METRICS
+from treebench.eval.scores import LENGTHS, Tally, predicted_spans
+from treebench.eval.significance import CONFIDENCE, compare
+from treebench.support.errors import TreebenchError
+
+_SAMPLES = range(100, 1_000_001)
+
+
+def main(arguments: list[str]) -> int:
+    options = argparse.ArgumentParser(
+        "treebench compare",
+        usage="%(prog)s [options] GOLD A B\n       %(prog)s [options] GOLD A … --against B …",
+        description="The difference in F1 between two systems, with an interval and a p-value.",
+        epilog="example: treebench compare prepared/test mine/seed*.txt --against runs/ccm",
+    )
+    add = options.add_argument
+    add("gold", metavar="GOLD", type=Path, help="a file of trees, or a run folder")
+    add("a", metavar="A", nargs="+", type=Path, help="one system's trees or run, for each seed")
+    add("--against", metavar="B", nargs="+", type=Path, help="the other's")
+    add_options(options)
+    add("--samples", type=int, default=10_000, help="a test (default: 10000)")
+    add("--seed", type=int, default=1, help="default: 1")
+    given = options.parse_intermixed_args(arguments)
+    if given.samples not in _SAMPLES:
+        raise TreebenchError(f"--samples must be from {_SAMPLES[0]} to {_SAMPLES[-1]:,}")
+    if given.seed < 0:
+        raise TreebenchError("--seed must not be negative")
+    a, b = _sides(given)
+
+    inputs = Inputs(given, [*a, *b])
+    counts = [Tally() for _ in (*a, *b)]
+    between = {pair: Tally() for pair in product(range(len(a)), range(len(a), len(counts)))}
+    for gold, *trees in inputs.trees():
+        wanted, found = gold.spans(), [predicted_spans(tree, inputs.protocol) for tree in trees]
+        for tally, spans in zip(counts, found, strict=True):
+            tally.add(wanted, spans, len(gold))
+        for (one, other), tally in between.items():
+            tally.add(found[one], found[other], len(gold))
+
+    result: dict[str, Any] = {
+        "format": 1,
+        "signature": str(inputs.signature()),
+        "postprocessed": given.postprocess,
+        "samples": given.samples,
+        "seed": given.seed,
+        "runs": {"a": len(a), "b": len(b)},
+    }
+    for length in LENGTHS:
+        parts = [tally.by_length()[length] for tally in counts]
+        pairs = [tally.by_length()[length] for tally in between.values()]
+        rows = (
+            compare(parts[: len(a)], parts[len(a) :], given.samples, given.seed) if parts[0] else {}
+        )
+        result[length] = {
+            name: {**asdict(row), "agreement": fmean(x.score(METRICS[name]) or 0 for x in pairs)}
+            for name, row in rows.items()
+        } or None
+    print(json.dumps(result, indent=1) if given.json else "\n".join(_text(result, a, b)))
+    return 0
+
+
+def _sides(given: argparse.Namespace) -> tuple[list[Path], list[Path]]:
+    if not given.against and len(given.a) != 2:
+        raise TreebenchError("name two systems: A B, or with several seeds A … --against B …")
+    a, b = (given.a, given.against) if given.against else (given.a[:1], given.a[1:])
+    for side in a, b:
+        if len({path.resolve() for path in side}) < len(side):
+            raise TreebenchError("a run is named twice on one side, and would pass for two seeds")
+    return a, b
+
+
+def _text(result: dict[str, Any], a: list[Path], b: list[Path]) -> Iterator[str]:
+    yield f"A: {' '.join(map(str, a))}\nB: {' '.join(map(str, b))}"
+    for length, title in LENGTHS.items():
+        if not result[length]:
+            continue
+        interval = f"{CONFIDENCE}% interval"
+        yield f"\n{title:14}{'A':>8}{'B':>8}{'A - B':>9}{interval:>21}{'p':>9}{'agreement':>11}"
+        for metric, row in result[length].items():
+            interval = f"[{row['low']:+.2f}, {row['high']:+.2f}]"
+            p_value = f"{row['p_value']:.4f}" if row["p_value"] >= 5e-5 else "<0.0001"
+            yield (
+                f"{metric:14}{row['a']:8.2f}{row['b']:8.2f}{row['difference']:+9.2f}"
+                f"{interval:>21}{p_value:>9}{row['agreement']:11.2f}"
+            )
+    processed = ", punctuation post-processed" * result["postprocessed"]
+    yield f"\n{result['samples']:,} samples, seed {result['seed']}{processed}"
+    if len(a) == len(b) == 1:
+        yield "tested across sentences only: one run on each side says nothing about seeds"
+    else:
+        single = "; a single run is taken to have no seed" * (1 in (len(a), len(b)))
+        yield f"tested across sentences and seeds ({len(a)} of A, {len(b)} of B){single}"
+    yield f"signature {result['signature']}"

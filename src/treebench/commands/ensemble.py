@@ -1,0 +1,58 @@
+"""`treebench ensemble`: the average of several systems' trees."""
+
+import argparse
+import re
+import sys
+from fractions import Fraction
+from math import lcm
+from pathlib import Path
+
+from treebench.commands.shared.inputs import add_encoding, check_one_stdin, tree_file
+from treebench.eval.ensemble import ensemble, read_together
+from treebench.eval.predictions.formats import PredictionFile
+from treebench.support.errors import TreebenchError
+
+_WEIGHT = re.compile(r"(\d{1,30}\.?\d{0,30}|\.\d{1,30})(e[-+]?\d\d?)?", re.IGNORECASE)
+
+
+def main(arguments: list[str]) -> int:
+    options = argparse.ArgumentParser(
+        "treebench ensemble",
+        description="For each sentence, print the binary tree whose spans have the most votes.",
+        epilog="example: treebench ensemble runs/ccm runs/prpn my_parser.txt > averaged.txt",
+    )
+    options.add_argument(
+        "predictions", metavar="PRED", nargs="+", type=Path, help="a file of trees, or a run folder"
+    )
+    options.add_argument("--weights", metavar="W,W,…", help="one for each PRED (default: all 1)")
+    options.add_argument(
+        "--unlabelled", action="store_true", help="no file has labels, even if it could be read so"
+    )
+    add_encoding(options)
+    given = options.parse_intermixed_args(arguments)
+    check_one_stdin(given.predictions)
+    size = len(given.predictions)
+    weights = [1] * size if given.weights is None else _whole_weights(given.weights, size)
+    files = [
+        PredictionFile(*tree_file(path, "test.pred", given.encoding)) for path in given.predictions
+    ]
+    sources = read_together(files, unlabelled=given.unlabelled)
+    # All or nothing, so that an error leaves no file that looks like a result.
+    lines = [f"{tree}\n".encode() for tree in ensemble(sources, weights)]
+    sys.stdout.buffer.writelines(lines)
+    return 0
+
+
+def _whole_weights(text: str, size: int) -> list[int]:
+    """Whole numbers in the same proportion, so that rounding never breaks a tie."""
+    parts = [part.strip() for part in text.split(",")]
+    for part in parts:
+        if not _WEIGHT.fullmatch(part):
+            raise TreebenchError(f"--weights: {part[:40]!r} is not a number of 0 or more")
+    if len(parts) != size:
+        raise TreebenchError(f"--weights needs one weight for each PRED: {size}, not {len(parts)}")
+    weights = [Fraction(part) for part in parts]
+    if not any(weights):
+        raise TreebenchError("--weights are all 0")
+    scale = lcm(*(weight.denominator for weight in weights))
+    return [int(weight * scale) for weight in weights]

@@ -1,0 +1,100 @@
+"""`treebench import`: another program's trees become runs, one for each file."""
+
+import argparse
+import logging
+import re
+from pathlib import Path
+
+from treebench.commands.shared.inputs import add_reading_options, check_one_stdin, read_predictions
+from treebench.commands.shared.summary import summary
+from treebench.config.overrides import parse_value, prepare_overrides, search_path
+from treebench.eval.results.stored_run import PARTS
+from treebench.experiment import importing
+from treebench.experiment.prediction import HeldOut
+from treebench.store.record import is_finished, read_record
+from treebench.support.errors import TreebenchError
+
+log = logging.getLogger(__name__)
+
+
+def main(arguments: list[str]) -> int:
+    given = _options().parse_intermixed_args(arguments)
+    files, name, overrides = _sorted_out(given.arguments)
+    configs = importing.import_configs(
+        name, [*overrides, *search_path(given.config_dir)], len(files)
+    )
+    first = configs[0]
+    corpus = first.corpus()
+    held_out = HeldOut.of(first, corpus)
+    if not held_out.gold:
+        raise TreebenchError(f"{first.treebank.name} has no test trees to score against")
+    marks = corpus.punctuation_tags if first.setting.punctuation else None
+
+    # Every file is checked before any is imported, so that a row never has half its seeds.
+    predictions = [
+        importing.predictions_of(
+            *read_predictions(path, held_out.gold, first.protocol, marks, given)
+        )
+        for path in files
+    ]
+    for config, each in zip(configs, predictions, strict=True):
+        importing.check_no_other_trees(config, each)
+    summaries = [
+        summary(importing.import_trees(config, held_out, each), config.folder)
+        for config, each in zip(configs, predictions, strict=True)
+    ]
+    print("\n\n".join(summaries))
+    if earlier := importing.next_seed_folder(configs[-1]):
+        log.warning("%s is from an earlier import of %s, and counts in its row too", earlier, name)
+    return 0
+
+
+def _options() -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(
+        "treebench import",
+        usage="%(prog)s PRED [PRED …] name=NAME [KEY=VALUE …] [options]",
+        description="Turn files of predicted trees for a test set into runs. "
+        "The files are seeds 1, 2, … of one row.",
+        epilog="example: treebench import seed1.txt seed2.txt name=Theirs data=ptb_kim2019",
+    )
+    options.add_argument(
+        "arguments",
+        nargs="+",
+        metavar="PRED or KEY=VALUE",
+        help="any file that treebench score takes; name=; the keys that choose the data; "
+        "runs=, force=true, and seed= for the first file",
+    )
+    options.add_argument("--config-dir", "-cd", type=Path, help="a folder of your own configs")
+    add_reading_options(options)
+    return options
+
+
+def _sorted_out(arguments: list[str]) -> tuple[list[Path], str, list[str]]:
+    """The files, the name and the other overrides. A file may be called `lr=0.1.txt`."""
+    files, name, overrides = [], "", []
+    for argument in arguments:
+        if not re.match(r"\+*[\w.]+=", argument) or Path(argument).exists():
+            files.append(Path(argument))
+        elif argument.startswith("name="):
+            name = str(parse_value(*prepare_overrides([argument])) or "").strip()
+        else:
+            overrides.append(argument)
+    if not files:
+        raise TreebenchError("name at least one file of predicted trees")
+    if not name:
+        raise TreebenchError("say what the tables should call these trees, with name=NAME")
+    _check_files(files)
+    return files, name, overrides
+
+
+def _check_files(files: list[Path]) -> None:
+    check_one_stdin(files)
+    if len({path.resolve() for path in files}) < len(files):
+        raise TreebenchError("a file is named twice, and would pass for two seeds")
+    for path in files:
+        folder = path.parent if path.name in PARTS.values() else path
+        if is_finished(folder) and read_record(folder).kind in ("oracle", "supervised"):
+            raise TreebenchError(
+                f"{path} comes from gold trees, and imported trees are tabled as unsupervised; "
+                "copy that run into your folder of runs instead"
+            )

@@ -1,0 +1,62 @@
+"""The small table at the end of a run."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from treebench.eval.results.published import published_scores
+from treebench.eval.scores import LENGTHS
+from treebench.store.record import RunRecord
+from treebench.sweeps.errors import shown
+
+_PARTS = {"raw": "this run", "postprocessed": "post-processed"}
+
+
+def summary(record: RunRecord, folder: Path) -> str:
+    dataset = record.dataset + " (synthetic)" * record.synthetic + " dev" * (record.split == "dev")
+    heading = f"{record.model} on {dataset}, {record.setting}, seed {record.seed}"
+    if origin := record.trained_on:
+        heading += f"; trained on {origin.dataset}, {origin.setting}"
+    lines = [heading, "", *_scores(record), "", *_remarks(record)]
+    return "\n".join([*lines, f"signature {record.signature}", f"saved in {shown(folder)}"])
+
+
+def _scores(record: RunRecord) -> Iterator[str]:
+    parts = {part: scores for part in _PARTS if (scores := getattr(record.test, part))}
+    if not parts:
+        yield "no F1, as there are no gold trees"
+        return
+    metrics = list(next(iter(parts.values()))["all"])
+    widths = [max(8, len(metric) + 2) for metric in metrics]
+    paper = published_scores(record)
+
+    def row(title: str, values: list[float | None]) -> str:
+        cells = ("-" if value is None else f"{value:.2f}" for value in values)
+        return f"{title:18}" + "".join(map(str.rjust, cells, widths))
+
+    for length, title in LENGTHS.items():
+        yield f"{f'F1, {title}':18}" + "".join(map(str.rjust, metrics, widths))
+        for part, scores in parts.items():
+            yield row(f"  {_PARTS[part]}", [(scores[length] or {}).get(m) for m in metrics])
+            theirs = [paper.get((part, length, metric)) for metric in metrics]
+            if any(value is not None for value in theirs):
+                yield row("    paper", theirs)
+
+
+def _remarks(record: RunRecord) -> Iterator[str]:
+    test, training = record.test, record.training
+    if test.labelled:
+        yield "labelled " + ", ".join(f"{name} {v:.2f}" for name, v in test.labelled.items())
+    if test.dependencies:
+        yield "dependencies: " + ", ".join(f"{n} {v:.2f}" for n, v in test.dependencies.items())
+    if test.tagging_accuracy is not None:
+        yield f"tagging accuracy {test.tagging_accuracy:.2f}"
+    if test.backed_off:
+        yield f"sentences that only the parser's fallback could parse: {test.backed_off:,}"
+    if (perplexity := record.dev.get("perplexity")) is not None and not record.trained_on:
+        yield f"dev perplexity {perplexity:.2f}"
+    if test.perplexity is not None:
+        yield f"{record.split} perplexity {test.perplexity:.2f}"
+    if training.budget_cut:
+        yield f"trainer.{training.stopped_by} cut training short at epoch {training.epochs:.3g}"
+    if record.limit_eval:
+        yield f"scored on only {record.timing.parse_sentences} {record.split} sentences"

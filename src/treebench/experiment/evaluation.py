@@ -1,0 +1,137 @@
+"""Scoring a finished run's model again: on dev, with another decoder, or on another treebank."""
+
+import copy
+import hashlib
+import logging
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from treebench.config import RunConfig, compose, folders
+from treebench.config.composing import make_paths_absolute
+from treebench.config.overrides import parse_value, prepare_overrides
+from treebench.data.prepare.corpus import Corpus, prepare
+from treebench.experiment import prediction, run_folder, training
+from treebench.experiment.recording import record
+from treebench.experiment.running import already_finished, occupying
+from treebench.experiment.trained import token_reader, trusted_config
+from treebench.store.record import RunRecord, read_record
+from treebench.support.errors import TreebenchError
+
+log = logging.getLogger(__name__)
+
+_KEYS = ("split", "protocol", "limit_eval", "device", "threads", "runs", "out", "force")
+_GROUPS = {"data": ("dataset", "setting"), "dataset": ("dataset",), "setting": ("setting",)}
+
+
+def evaluation_config(source: Path, overrides: Sequence[str], trust: str | None) -> RunConfig:
+    """The source's config with these overrides, which can change anything but the training."""
+    trained = trusted_config(source, trust)
+    trained.build_parser()
+    own = read_record(source)
+    values = _overridden(trained, overrides, _runs_folder(source, trained))
+    origin = {
+        "run": source.resolve().name,
+        "dataset": own.dataset,
+        "setting": own.setting,
+        "protocol": own.protocol,
+        "group": own.group,
+    }
+    values["trained_on"] = trained.general.trained_on or {**origin, "model": _model_digest(source)}
+    config = RunConfig(values)
+    config.build_parser()
+    if config.protocol != trained.protocol:
+        log.warning(
+            "the model learnt its words under protocol=%s, and may not know them as %s spells them",
+            *(trained.protocol.name, config.protocol.name),
+        )
+    if config.setting.punctuation and not trained.setting.punctuation:
+        log.warning("the model was trained without punctuation, and takes marks for unknown words")
+    config = RunConfig(values, _corpus(config, source, trained))
+    # Clearing that folder would delete the model that is to be read from it.
+    if config.folder.resolve() == source.resolve() and (config.general.out or config.general.force):
+        raise TreebenchError(
+            "this would replace the run that is being evaluated; choose another folder with out="
+        )
+    return config
+
+
+def evaluate(source: Path, config: RunConfig) -> RunRecord:
+    """Make the run that `evaluation_config` describes."""
+    started = time.monotonic()
+    held_out = prediction.HeldOut.of(config, config.corpus())
+    if not held_out.gold:
+        raise TreebenchError(
+            f"{config.treebank.name} has no {config.general.split} trees to score against; "
+            "name a treebank with dataset="
+        )
+    training.check_lengths(config, config.general.split, held_out.sentences)
+    with occupying(config) as corpus:
+        if result := already_finished(config):
+            return result
+        with run_folder.logged(config.folder):
+            log.info("evaluating the model of %s in %s", source, config.folder)
+            parser = training.new_parser(config)
+            parser.load(source / "model")
+            learnt = training.read_training(source)
+            training.adopt(source, config.folder, learnt)
+            predictions = prediction.parse_held_out(config, parser, corpus, held_out)
+            return record(config, corpus, learnt, held_out, predictions, started)
+
+
+def _overridden(trained: RunConfig, overrides: Sequence[str], runs: Path) -> dict[str, Any]:
+    values = copy.deepcopy(trained.values)
+    values |= {"device": "auto", "threads": None, "runs": str(runs), "out": None, "split": "test"}
+    keys = [override.lstrip("+").partition("=")[0] for override in overrides]
+    by_key = dict(zip(keys, overrides, strict=True))
+    composed = [key for key in keys if key in _GROUPS or key.startswith("hydra.searchpath")]
+    if sections := {section for key in composed for section in _GROUPS.get(key, ())}:
+        fresh = compose([by_key[key] for key in composed]).values
+        values |= {section: fresh[section] for section in sections}
+        if fresh["protocol"] != fresh["dataset"]["protocol"]:  # As data=ptb_kim2019 has it.
+            values["protocol"] = fresh["protocol"]
+    assert trained.parser_class
+    decoding = sorted(trained.parser_class.decoding_options)
+    for key in by_key.keys() - composed:
+        section, dot, name = key.partition(".")
+        if section == "model" and dot and name not in decoding:
+            raise TreebenchError(
+                f"{key} cannot change once the model is trained; the options that only affect "
+                f"decoding are: {', '.join(decoding) or 'none'}"
+            )
+        if not (section in ("dataset", "setting", "model") if dot else key in _KEYS):
+            raise TreebenchError(
+                f"evaluate does not take {key}; choose from: {', '.join([*_GROUPS, *_KEYS])}, "
+                "or a key of dataset, setting or model"
+            )
+        [override] = prepare_overrides([by_key[key]])
+        (values[section] if dot else values)[name or key] = parse_value(override)
+    make_paths_absolute(values)
+    return values
+
+
+def _runs_folder(source: Path, trained: RunConfig) -> Path:
+    """The folder of runs in which the source now lies, or else the usual one."""
+    source = source.resolve()
+    is_filed = source.parent.name == folders.named(trained).parent.name
+    return source.parents[1] if is_filed else Path("runs")
+
+
+def _corpus(config: RunConfig, source: Path, trained: RunConfig) -> Corpus:
+    """Words that the model never saw become the unknown word, whatever this treebank holds."""
+    words = token_reader(source, trained).vocabulary
+    corpus = prepare(config.treebank, config.setting, config.protocol)
+    if set(corpus.vocabulary) == set(words):
+        return corpus
+    return prepare(config.treebank, config.setting, config.protocol, vocabulary=sorted(words))
+
+
+def _model_digest(source: Path) -> str:
+    """So that an evaluation is not taken for that of a model that has been trained again."""
+    whole = hashlib.sha256()
+    for path in sorted((source / "model").rglob("*")):
+        if path.is_file():
+            with path.open("rb") as file:
+                whole.update(hashlib.file_digest(file, "sha256").digest())
+    return whole.hexdigest()[:12]

@@ -1,0 +1,175 @@
+"""The only way by which trees reach a parser, and the scores that only labelled trees have."""
+
+import dataclasses
+import logging
+import random
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from treebench.config import RunConfig
+from treebench.config.models import is_built_in
+from treebench.data.prepare.corpus import Corpus
+from treebench.data.trees.heads import HeadTable, load_heads
+from treebench.data.trees.transforms import bare, has_labels
+from treebench.data.trees.tree import Sentence, Tree
+from treebench.eval.diagnostics.dependencies import dependency_scores
+from treebench.eval.diagnostics.labelled import labelled_scores, with_gold_punctuation
+from treebench.eval.ensemble import average
+from treebench.experiment.trained import TrainedParser
+from treebench.experiment.training import limited
+from treebench.parsers.base import Parser, Training
+from treebench.parsers.supervised.base import Example, SupervisedParser
+from treebench.parsers.supervised.word_classes import word_classes
+from treebench.support.errors import TreebenchError
+
+log = logging.getLogger(__name__)
+
+_STOPPING_TREES = 300
+
+
+class Tested(NamedTuple):
+    trees: list[Tree]
+    """With their unary chains collapsed, for the unlabelled scores."""
+    cpu_s: float
+    results: dict[str, Any]
+    """Further keys of `test` in the record."""
+    files: dict[str, list[Tree]]
+
+
+def check(config: RunConfig, parser: Parser) -> None:
+    """Refuse what would fail later, or would be other than it claims."""
+    student, name = _supervised(parser), config.model_name
+    if _heads(config) is None and student.needs_heads and not config.general.teacher:
+        raise TreebenchError(
+            f"{name} needs the heads of phrases, and {config.treebank.name} names none; pass "
+            "dataset.heads= with left, right, english, japanese or a head table's file"
+        )
+    if config.general.teacher and student.needs_tags:
+        raise TreebenchError("with teacher= the parser sees no gold tag; leave out model.tags=gold")
+    if config.treebank.text and not config.general.teacher:
+        raise TreebenchError(
+            f"{name} learns from trees, and dataset.text has none; name runs to parse it with "
+            "teacher=, or leave it out"
+        )
+
+
+def train(config: RunConfig, parser: Parser, corpus: Corpus) -> Training:
+    general, student = config.general, _supervised(parser)
+    chosen = draw(len(corpus.train), general.train_trees, general.seed)
+    # Trees for stopping would have to come out of `train_trees`, where they are of more use.
+    has_dev = student.stops_on_dev and not general.train_trees
+    most = min(general.limit_eval or _STOPPING_TREES, _STOPPING_TREES)
+    stopping = limited(range(len(corpus.dev)), most) if has_dev else []
+    if general.teacher:
+        examples, dev = _taught(config, corpus, chosen, stopping)
+    else:
+        examples, dev = _annotated(corpus, "train", chosen), _annotated(corpus, "dev", stopping)
+    training = student.train_on_trees(examples, dev, _heads(config) or HeadTable("left"))
+    notes = {**training.notes, "trees": len(examples), "stopping_trees": len(dev)}
+    return dataclasses.replace(training, notes=notes)
+
+
+def draw(size: int, wanted: int | None, seed: int) -> list[int]:
+    """The numbers of the training sentences. A seed's smaller draws lie within its larger ones."""
+    if wanted and wanted > size:
+        raise TreebenchError(f"train_trees={wanted}, but there are only {size:,} training trees")
+    order = list(range(size))
+    random.Random(seed).shuffle(order)
+    return sorted(order[:wanted])
+
+
+def test(config: RunConfig, parser: Parser, corpus: Corpus) -> Tested:
+    student, split, limit = _supervised(parser), config.general.split, config.general.limit_eval
+    sentences: list[Sentence] = limited(getattr(corpus, split), limit)
+    # A student's labels and tags are not the treebank's, so it has no labelled scores.
+    annotated = [] if config.general.teacher else limited(corpus.annotated(split), limit)
+    gold = [bare(tree) for tree in annotated]
+    shown = _with_tags(sentences, gold) if student.needs_tags else sentences
+    started = time.process_time()
+    analyses = student.analyse(shown)
+    cpu_s = time.process_time() - started
+
+    found = [analysis.tree for analysis in analyses]
+    results: dict[str, Any] = {"backed_off": sum(each.backed_off for each in analyses)}
+    files = {}
+    if any(map(has_labels, gold)) and any(map(has_labels, found)):
+        pairs = list(zip(gold, found, strict=True))
+        is_right = [
+            a == b for one, other in pairs for a, b in zip(one.tags, other.tags, strict=True)
+        ]
+        scored = [with_gold_punctuation(*pair) for pair in pairs]
+        results["tagging_accuracy"] = 100 * sum(is_right) / len(is_right)
+        results["labelled"] = labelled_scores(gold, scored)
+        if heads := _heads(config):
+            results["dependencies"] = dependency_scores(gold, scored, heads)
+        files = {"test.labelled.gold": gold, "test.labelled.pred": scored}
+    trees = [
+        dataclasses.replace(tree.collapsed(), tags=sentence.tags)
+        for tree, sentence in zip(found, sentences, strict=True)
+    ]
+    return Tested(trees, cpu_s, results, files)
+
+
+def _supervised(parser: Parser) -> SupervisedParser:
+    if not isinstance(parser, SupervisedParser):
+        raise TreebenchError(f"{type(parser).__name__} takes trees, but is no SupervisedParser")
+    return parser
+
+
+def _heads(config: RunConfig) -> HeadTable | None:
+    name = config.values["dataset"].get("heads")
+    return None if name is None else load_heads(str(name))
+
+
+def _with_tags(sentences: Sequence[Sentence], trees: Sequence[Tree]) -> list[Sentence]:
+    """Under `acl2020` a sentence's own tags are not the real ones."""
+    return [dataclasses.replace(s, tags=t.tags) for s, t in zip(sentences, trees, strict=True)]
+
+
+def _annotated(corpus: Corpus, split: str, numbers: Sequence[int]) -> list[Example]:
+    trees = corpus.annotated(split, traces=True) if numbers else []
+    return [Example(getattr(corpus, split)[number], trees[number]) for number in numbers]
+
+
+def _taught(
+    config: RunConfig, corpus: Corpus, chosen: Sequence[int], stopping: Sequence[int]
+) -> tuple[list[Example], list[Example]]:
+    """The teachers' averaged trees, with classes of words in place of tags."""
+    parts = ("train", chosen), ("dev", stopping)
+    sentences = [getattr(corpus, split)[number] for split, numbers in parts for number in numbers]
+    opinions = []
+    # In a fixed order, so that the order in which they were named cannot break a tie.
+    for teacher in sorted(_teachers(config), key=lambda each: str(each.config.identity())):
+        shown = sentences
+        if teacher.config.learns_from_trees and teacher.parser.needs_tags:
+            examples = [example for part in parts for example in _annotated(corpus, *part)]
+            shown = _with_tags(sentences, [bare(example.annotated) for example in examples])
+        log.info("parsing %d sentences with the teacher %s", len(shown), teacher.config.title)
+        opinions.append(teacher.parse([(each.forms or each.words, each.tags) for each in shown]))
+
+    classes = word_classes(corpus.train)
+    examples = []
+    for sentence, *trees in zip(sentences, *opinions, strict=True):
+        # A word that only dev has gets no class. The tagger, which tags those, never reads it.
+        tags = tuple([classes.get(word, "") for word in sentence.words])
+        untagged = dataclasses.replace(sentence, tags=tags, punctuation=(False,) * len(tags))
+        brackets = average(trees, [1] * len(trees)).brackets
+        examples.append(Example(untagged, Tree(sentence.words, tags, brackets)))
+    return examples[: len(chosen)], examples[len(chosen) :]
+
+
+def _teachers(config: RunConfig) -> list[TrainedParser]:
+    general, teachers = config.general, []
+    for folder in map(Path, general.teacher or ()):
+        target = RunConfig.stored(folder).target
+        if not is_built_in(target) and target not in (general.trust or "").split(","):
+            raise TreebenchError(
+                f"the teacher {folder} needs the class {target}, which is not part of treebench; "
+                f"to import it, pass trust={target}"
+            )
+        teachers.append(
+            TrainedParser(folder, trust=target, device=general.device, threads=general.threads)
+        )
+    return teachers

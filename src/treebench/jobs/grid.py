@@ -1,0 +1,68 @@
+"""Configs as the runs of a grid."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from treebench import experiment
+from treebench.config import RunConfig, digest
+from treebench.config.folders import data_digest
+from treebench.jobs import work
+from treebench.support.errors import TreebenchError
+from treebench.support.locks import is_held
+from treebench.sweeps.execution.launchers import Needs
+from treebench.sweeps.grid import Run
+
+
+class Corpora:
+    """Prepares each corpus once, before any job: compute nodes often cannot download."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[str, int]] = {}
+
+    def digest(self, config: RunConfig) -> str:
+        return self._facts(config)[0]
+
+    def training_size(self, config: RunConfig) -> int:
+        return self._facts(config)[1]
+
+    def _facts(self, config: RunConfig) -> tuple[str, int]:
+        key = digest([config.values[part] for part in ("dataset", "setting", "protocol")])
+        if key not in self._known:
+            corpus = config.corpus()
+            self._known[key] = corpus.digest, len(corpus.train)
+        return self._known[key]
+
+
+def as_runs(
+    configs: Sequence[RunConfig], needs: Callable[[RunConfig], Needs], corpora: Corpora
+) -> list[Run]:
+    """A family is the runs that differ only in decoding, and so need one training between them."""
+    runs = []
+    # Each family's is whole by the time that its jobs are submitted.
+    old_results: dict[str | None, dict[Path, str | None]] = defaultdict(dict)
+    for config in configs:
+        folder, family, fault = config.folder, None, None
+        try:
+            data = corpora.digest(config)
+            family = digest([config.training_identity(), data])
+            _check_result(config, data)
+        except TreebenchError as error:
+            fault = str(error)
+        job, unwanted = partial(work.run, config.values), None
+        if config.general.force:
+            unwanted = old_results[family][folder] = work.result_digest(folder)
+            job = partial(work.run_again, config.values, old_results[family])
+        is_finished = partial(work.has_result, folder, unwanted)
+        is_busy = partial(is_held, folder / ".lock")
+        runs.append(Run(folder, job, needs(config), is_finished, is_busy, fault, family))
+    return runs
+
+
+def _check_result(config: RunConfig, data: str) -> None:
+    """Refuse to count the result of another config, or of older data, as this run's."""
+    if config.general.force or not work.has_result(config.folder):
+        return
+    if config.general.out or data_digest(config.folder) != data:
+        experiment.finished(config)

@@ -1,0 +1,1 @@
+"""`treebench reproduce`: which runs a table needs, and running those that are missing."""

@@ -1,0 +1,1 @@
+"""What runs keep on disk: a run folder's files and state, its record, and older formats."""

@@ -1,0 +1,67 @@
+"""Which keys make a run's result its own. Identities are plain dicts, by dotted key."""
+
+import hashlib
+import json
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from treebench.store import migrate
+
+Identity = dict[str, Any]
+
+FOR_MODELS = ("heads", "embeddings", "stop_words", "skipped_words", "stop_tags")
+"""Keys of `dataset` that say nothing of its files: the defaults that models take for it."""
+
+PATHS = ("dataset.root", "dataset.text")
+"""What lies there counts, by the prepared data's digest. Where it lies does not."""
+
+_CIRCUMSTANCES = re.compile(
+    r"device|threads|runs|out|force|trainer\.(checkpoint_minutes|keep_checkpoint)"
+    # These only feed other keys.
+    r"|tuned|teacher(_titles|_saw_trees)?|trust|trained_on\.run|dataset\.(download.*|protocol)"
+    # This only turns an error into success.
+    r"|dataset\.empty_phrases"
+)
+
+
+def identify(
+    values: Mapping[str, Any], added: Mapping[str, Any], *, has_budget: bool, is_supervised: bool
+) -> Identity:
+    """`added` holds the keys that came after a release, which count only when they are changed."""
+    unread = {f"dataset.{key}" for key in FOR_MODELS if not (is_supervised and key == "heads")}
+    if not is_supervised or values.get("heads_digest"):
+        unread.add("dataset.heads" if is_supervised else "heads_digest")
+    flat = flatten(values)
+    if "model._target_" in flat:
+        flat["model._target_"] = migrate.first_target(flat["model._target_"])
+    return {
+        key: float(value) if type(value) is int else value
+        for key, value in flat.items()
+        if not _CIRCUMSTANCES.fullmatch(key)
+        and key not in unread
+        and (has_budget or not key.startswith("trainer."))
+        and not (key in added and added[key] == value)
+    }
+
+
+def without(identity: Identity, keys: Collection[str]) -> Identity:
+    return {key: value for key, value in identity.items() if key not in keys}
+
+
+def differences(ours: Identity, theirs: Identity) -> list[str]:
+    """The keys on which they disagree, the model's name first."""
+    keys = sorted(ours.keys() | theirs.keys(), key=lambda key: (key != "model.name", key))
+    return [key for key in keys if ours.get(key) != theirs.get(key)]
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        is_section = isinstance(value, dict)
+        flat |= flatten(value, f"{prefix}{key}.") if is_section else {f"{prefix}{key}": value}
+    return flat
+
+
+def digest(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,148 @@
+"""A finished run's `metrics.json` as a typed record. `docs/formats.md` describes its keys."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from treebench.support.errors import DamagedFile, TreebenchError
+from treebench.support.files import read_json, write_json
+
+FORMAT = 2
+METRICS_FILE = "metrics.json"
+
+ModelKind = Literal["unsupervised", "supervised", "baseline", "oracle"]
+ScoresByLength = dict[str, dict[str, float | None] | None]
+"""F1 in percent by `len10` or `all`, then by metric. None where there is no such sentence."""
+
+_FORMAT_1_MODELS: dict[str, tuple[str, ModelKind]] = {
+    "prpn": ("PRPN", "unsupervised"),
+    "urnng": ("URNNG", "unsupervised"),
+    "diora": ("DIORA", "unsupervised"),
+    "ccl": ("CCL", "unsupervised"),
+    "ccm": ("CCM", "unsupervised"),
+    "npcfg": ("Neural PCFG", "unsupervised"),
+    "cpcfg": ("Compound PCFG", "unsupervised"),
+    "lbranch": ("Left-branching", "baseline"),
+    "rbranch": ("Right-branching", "baseline"),
+    "ubound": ("Upper bound", "oracle"),
+}
+"""Format 1 did not record titles and kinds. This list is closed: later runs carry their own."""
+
+
+class _Part(BaseModel):
+    # Unknown keys are kept, so that adding one needs no new format.
+    model_config = ConfigDict(
+        strict=True, frozen=True, extra="allow", allow_inf_nan=False, defer_build=True
+    )
+
+
+class Results(_Part):
+    """`raw` and `postprocessed` are both None for a run on text alone, which has no F1."""
+
+    raw: ScoresByLength | None
+    postprocessed: ScoresByLength | None
+    label_recall: dict[str, float] | None = None
+    perplexity: float | None = None
+    labelled: dict[str, float] | None = None
+    dependencies: dict[str, float] | None = None
+    tagging_accuracy: float | None = None
+    backed_off: int | None = None
+    """The sentences for which a supervised parser's own model had no parse."""
+
+
+class Timing(_Part):
+    train_cpu_s: float
+    train_sentences: int
+    train_wall_s: float
+    parse_cpu_s: float
+    parse_sentences: int
+    peak_memory_mb: float
+    wall_s: float
+
+
+class TrainingFacts(_Part):
+    epochs: int | float
+    steps: int | None
+    stopped_by: str
+    budget_cut: bool
+    notes: dict[str, Any]
+
+
+class Origin(_Part):
+    """The run whose model an evaluation scores."""
+
+    run: str
+    """Its folder's name."""
+    dataset: str
+    setting: str
+    protocol: str
+    group: str
+
+
+class RunRecord(_Part):
+    format: int = FORMAT
+    signature: str
+    model: str
+    title: str
+    kind: ModelKind
+    dataset: str
+    setting: str
+    protocol: str
+    seed: int
+    split: Literal["dev", "test"] = "test"
+    """The sentences that `test` scores."""
+    test: Results
+    dev: dict[str, float | None]
+    timing: Timing
+    training: TrainingFacts
+    group: str
+    """Equal for runs that differ in nothing but their seed, and perhaps their `source`."""
+    variant: dict[str, Any]
+    source: str | None = None
+    """The digest of a user's own parser's code. Format 1 did not record it."""
+    trained_on: Origin | None = None
+    imported: bool = False
+    uses_seed: bool
+    limit_eval: int | None
+    synthetic: bool
+    versions: dict[str, str]
+    hardware: dict[str, Any]
+
+
+def is_finished(folder: Path) -> bool:
+    """Whether the folder has a record that can be read."""
+    try:
+        read_record(folder)
+    except TreebenchError:
+        return False
+    return True
+
+
+def read_record(folder: Path) -> RunRecord:
+    """The record in today's shape, whichever release wrote it. The file is left as it is."""
+    path = folder / METRICS_FILE
+    content = read_json(path, FORMAT)
+    if content["format"] == 1:
+        title, kind = format_1_model(str(content.get("model")))
+        # That release let any model's name stand for the oracle, with model._target_=null.
+        variant = content.get("variant")
+        if isinstance(variant, dict) and variant.get("model._target_", "") is None:
+            kind = "oracle"
+        content = {"title": title, "kind": kind, **content}
+    try:
+        return RunRecord.model_validate(content)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"]))
+        cause = "is missing" if fault["type"] == "missing" else f"is wrong ({fault['msg']})"
+        raise DamagedFile(f"{path}: the key {key!r} {cause}") from None
+
+
+def write_record(folder: Path, record: RunRecord) -> None:
+    write_json(folder / METRICS_FILE, record.model_dump())
+
+
+def format_1_model(name: str) -> tuple[str, ModelKind]:
+    """The title and kind of a model whose run does not record them."""
+    return _FORMAT_1_MODELS.get(name, (name, "unsupervised"))

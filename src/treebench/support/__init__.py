@@ -1,0 +1,1 @@
+"""Plumbing that every layer uses: errors, files, locks, checked options and the console."""

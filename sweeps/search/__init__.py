@@ -1,0 +1,1 @@
+"""Bayesian optimisation: search spaces, proposals, and the journal of trials."""

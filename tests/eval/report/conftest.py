@@ -1,0 +1,65 @@
+"""One report for all the tests in a browser."""
+
+import shutil
+
+import pytest
+
+from tests.eval.report.browser import ENGLISH, JAPANESE, new_tab, visit
+from tests.eval.report.samples import (
+    MARKUP,
+    invent_many_models,
+    invent_two_seeds,
+    invent_with_trees,
+    write_trials,
+)
+from treebench.commands.report import main
+
+_PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")
+
+
+@pytest.fixture(scope="session")
+def report(tmp_path_factory):
+    root = tmp_path_factory.mktemp("runs, 日本語")
+    invent_two_seeds(root, dataset="a")
+    invent_with_trees(root / "c", dataset="a", model=MARKUP)
+    invent_with_trees(root / "d", dataset=f"b {MARKUP}", protocol="corrected")
+    invent_many_models(root / "many", dataset="many")
+    for model, trees in ("rbranch", ENGLISH.predicted), ("ccm", ENGLISH.gold):
+        plain = {"dataset": "craft", "model": model, "uses_seed": False}
+        invent_with_trees(root / "craft" / model, trees, ENGLISH.gold, forms=ENGLISH.forms, **plain)
+    # Only one of these has the treebank's spelling, as when the others are of format 1.
+    for model, after, more in (
+        ("ccm", JAPANESE.repeating, {}),
+        ("rbranch", JAPANESE.predicted, {"forms": JAPANESE.forms}),
+        ("ccl", JAPANESE.gold, {"results": {"raw": None}}),
+    ):
+        plain = {"model": model, "uses_seed": False, "after": after}
+        invent_with_trees(root / "ktb" / model, JAPANESE.predicted, JAPANESE.gold, **plain, **more)
+    write_trials(root / "search")
+    assert main([str(root)]) == 0
+    return root / "report.html"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, _PROGRAMS)), None)
+    if not program:
+        pytest.skip("needs chromium or chromium-headless-shell on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture(scope="module")
+def tab(browser):
+    """Shared, since each new one starts a process."""
+    return new_tab(browser)
+
+
+@pytest.fixture
+def page(tab, report):
+    with visit(tab, report.as_uri()):
+        yield tab
