@@ -81,6 +81,12 @@ class Parser(ABC):
 
     model_kind: ClassVar[ModelKind] = "unsupervised"
 
+    revision: ClassVar[int] = 1
+    """Raise it when a change to the code changes the trees that the same options and seed give.
+
+    Runs of different revisions are stored apart, and never share a row.
+    """
+
     wants_gpu: ClassVar[bool] = False
     """Whether it asks for a GPU on a cluster."""
 
@@ -89,9 +95,6 @@ class Parser(ABC):
 
     has_budget: ClassVar[bool] = False
     """Whether the `trainer` options apply to it."""
-
-    neural: ClassVar[bool] = False
-    """Short for both of the two above."""
 
     decoding_options: ClassVar[frozenset[str]] = frozenset()
     """The options that training never reads. Changing only these reuses a trained model."""
@@ -114,9 +117,6 @@ class Parser(ABC):
 
     def __init_subclass__(cls, **arguments: Any) -> None:
         super().__init_subclass__(**arguments)
-        for name in {"wants_gpu", "has_budget"} - vars(cls).keys():
-            if "neural" in vars(cls):
-                setattr(cls, name, cls.neural)
         # A variant is not to be tabled under the name of the model that it extends.
         if "model_title" not in vars(cls):
             cls.model_title = None

@@ -13,7 +13,8 @@ from treebench.parsers.baselines import RightBranching
 
 @dataclass(eq=False)
 class Toy(RightBranching):
-    neural = True
+    wants_gpu = True
+    has_budget = True
     runs_per_gpu = 3
     decoding_options = frozenset({"decoder"})
 

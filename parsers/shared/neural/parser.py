@@ -38,7 +38,8 @@ Item = TypeVar("Item")
 class NeuralParser(Parser, Trainable, Generic[Network]):
     """A subclass builds a network, decodes a batch, and fills in `Trainable`."""
 
-    neural = True
+    wants_gpu = True
+    has_budget = True
     shortest: ClassVar[int] = 1
     """Shorter sentences are left out of training and validation, and counted. All are parsed."""
 
