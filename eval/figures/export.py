@@ -48,7 +48,8 @@ def export(figure: Figure, kind: str, *, tight: bool = False) -> bytes:
     if fonts.lacking and kind != "svg":
         raise NoFont(
             f"no installed font has {named(fonts.lacking[0])}, which a {kind.upper()} needs; "
-            "put one in ~/.fonts (for Japanese, IPAexGothic or Noto Sans CJK), or use SVG"
+            "use SVG, or install a Noto font for that script and delete matplotlib's list of "
+            f"fonts, {matplotlib.get_cachedir()}/fontlist-*.json"
         )
     for text in texts:
         text.set_fontfamily([*fonts.families, "sans-serif"])

@@ -1,16 +1,16 @@
 """Fonts for a figure's text. Matplotlib's own has Latin, Greek and Cyrillic, but no Japanese."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 from matplotlib.textpath import TextToPath
 
 _OWN = "DejaVu Sans"
+_BOXES = "Last Resort High-Efficiency"
+"""Matplotlib's stand-in, which has a box for every character."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Fonts:
     are_truetype: bool
 
     def measure(self, text: str, size: float) -> float:
-        """In points. A character without a font is taken to be square, as Japanese ones are."""
+        """The width in points. A character without a font is taken to be square."""
         known = "".join(character for character in text if character not in self.lacking)
         font = font_manager.FontProperties(family=self.families, size=size)
         width = TextToPath().get_text_width_height_descent(known, font, False)[0] if known else 0
@@ -30,21 +30,24 @@ class Fonts:
 
 
 def find_fonts(texts: Iterable[str]) -> Fonts:
-    own = FT2Font(font_manager.findfont(_OWN))
-    lacking = _lacking(own, dict.fromkeys("".join(texts)))
+    """Matplotlib's own font, and as many others of its list as these texts need."""
+    lacking = _lacking(FT2Font(font_manager.findfont(_OWN)), dict.fromkeys("".join(texts)))
     families, are_truetype = [_OWN], True
-    for path, font in _installed() if lacking else ():
+    for family in sorted(set(font_manager.get_font_names()) - {_BOXES}, key=_serif_last):
+        if not lacking:
+            break
+        font = font_manager.get_font(
+            font_manager.findfont(font_manager.FontProperties(family=[family]))
+        )
         if (fewer := _lacking(font, lacking)) != lacking:
-            font_manager.fontManager.addfont(path)
-            families.append(font.family_name)
+            families.append(family)
             are_truetype &= _is_truetype(font)
-            if not (lacking := fewer):
-                break
+            lacking = fewer
     return Fonts(families, lacking, are_truetype)
 
 
 def visible(text: str) -> str:
-    """Control characters have no shape, and XML forbids most of them."""
+    """Replace control characters, which have no shape and which XML mostly forbids."""
     return "".join(
         "\ufffd" if unicodedata.category(each) in ("Cc", "Cs") or each in "\ufffe\uffff" else each
         for each in text
@@ -65,17 +68,5 @@ def _is_truetype(font: FT2Font) -> bool:
     return table is not None and table["version"][0] >= 1
 
 
-def _installed() -> Iterator[tuple[str, FT2Font]]:
-    """Upright sans-serif fonts first. Matplotlib's own list misses those installed after it."""
-
-    def rank(path: str) -> tuple[bool, bool, str]:
-        name = Path(path).stem.lower()
-        is_styled = any(style in name for style in ("bold", "italic", "oblique", "light", "thin"))
-        return is_styled, not ("sans" in name or "gothic" in name), path
-
-    for path in sorted(font_manager.findSystemFonts(), key=rank):
-        with suppress(OSError, RuntimeError):  # It is not a font that FreeType can read.
-            font = FT2Font(path)
-            # A last resort has a box for every character.
-            if font.scalable and "lastresort" not in font.family_name.lower().replace(" ", ""):
-                yield path, font
+def _serif_last(family: str) -> tuple[bool, str]:
+    return not ("Sans" in family or "Gothic" in family), family

@@ -3,6 +3,8 @@
 Lengths are in points, and y grows upwards.
 """
 
+import unicodedata
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, groupby
@@ -16,9 +18,9 @@ Measure = Callable[[str, float], float]
 
 _WORD_SIZE, _LABEL_SIZE, _TAG_SIZE = 10, 8, 7
 _GAP = 8
-"""Between words."""
+"""The space between words."""
 _STEP = 8
-"""From a bracket's highest child to its bar."""
+"""The distance from a bracket's highest child to its bar."""
 _LABEL_HEIGHT = 11
 _SHORTEST_BAR = 6
 _SWATCH = 16
@@ -37,11 +39,11 @@ class Rule(NamedTuple):
     pen: Pen
 
 
-class Text(NamedTuple):
+class Lettering(NamedTuple):
+    """A piece of text, centred on `x`, with its baseline at `y`."""
+
     x: float
-    """Of its middle."""
     y: float
-    """Of its baseline."""
     text: str
     size: float
     colour: str
@@ -52,11 +54,11 @@ class Text(NamedTuple):
 class Drawing:
     measure: Measure
     rules: list[Rule] = field(default_factory=list)
-    texts: list[Text] = field(default_factory=list)
+    texts: list[Lettering] = field(default_factory=list)
 
     def write(self, x: float, y: float, text: str, size: float, colour: str) -> None:
         if text:
-            self.texts.append(Text(x, y, text, size, colour, self.measure(text, size)))
+            self.texts.append(Lettering(x, y, text, size, colour, self.measure(text, size)))
 
     def bounds(self) -> tuple[float, float, float, float]:
         """Left, bottom, width and height, with a margin."""
@@ -90,6 +92,8 @@ def lay_out(tree: Tree, gold: Tree | None, measure: Measure) -> Drawing:
         widths[start:end] = [max(width, share) for width in widths[start:end]]
     rights = accumulate(width + _GAP for width in widths)
     centres = [right - _GAP - width / 2 for right, width in zip(rights, widths, strict=True)]
+    if is_right_to_left(words):
+        centres = [-x for x in centres]
 
     drawing = Drawing(measure)
     for x, word, tag in zip(centres, words, tags, strict=True):
@@ -99,6 +103,13 @@ def lay_out(tree: Tree, gold: Tree | None, measure: Measure) -> Drawing:
     _draw(drawing, lower, centres, base=-5, direction=-1)
     _draw_key(drawing, upper + lower)
     return drawing
+
+
+def is_right_to_left(words: Sequence[str]) -> bool:
+    """Whether most of the letters are of a script that is written from the right, like Arabic."""
+    text = "".join(words)
+    classes = Counter(() if text.isascii() else map(unicodedata.bidirectional, text))
+    return classes["R"] + classes["AL"] > classes["L"]
 
 
 def nodes(tree: Tree, other: Tree | None = None, *, is_gold: bool = False) -> list[Node]:
@@ -147,14 +158,14 @@ def _draw(
             low = min(y, base + direction * top)
             drawing.rules.append(Rule(x, low, 0, height - top, LEG if mark else PLAIN))
         pen = MARKS[mark] if mark else PLAIN
-        if length := max(last - first, _SHORTEST_BAR if mark else 0):
+        if length := max(abs(last - first), _SHORTEST_BAR if mark else 0):
             drawing.rules.append(Rule(middle - length / 2, y, length, 0, pen))
         drawing.write(middle, y + (3 if direction > 0 else -9), label, _LABEL_SIZE, pen.colour)
         tops[start] = (end, middle, height + _LABEL_HEIGHT * bool(label))
 
 
 def _draw_key(drawing: Drawing, drawn: Sequence[Node]) -> None:
-    """For only what there is to explain."""
+    """A key to the marks that occur in this drawing."""
     entries: list[tuple[Pen | None, str]] = [
         (pen, pen.meaning) for mark, pen in MARKS.items() if any(n.mark == mark for n in drawn)
     ]

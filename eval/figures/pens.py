@@ -1,10 +1,12 @@
-"""The colours and lines of trees, the same in the report and in files."""
+"""The colours and lines of trees and plots, the same in the report and in files."""
 
 from typing import NamedTuple
 
 INK = "#1d2430"
 SOFT = "#5b6472"
 FAINT = "#aab1bb"
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK)
+"""For the lines of a plot: Okabe and Ito's colours, which colour-blind readers can tell apart."""
 
 
 class Pen(NamedTuple):
@@ -27,3 +29,11 @@ MARKS = {
     "trivial": Pen(SOFT, 0.6, (), "one word, or the whole sentence"),
 }
 """How a bracket compares with the other tree. Print in grey still tells them apart on each side."""
+
+CONFIDENCE = {
+    "sure": Pen("#12805c", 2, (), "80 or more"),
+    "likely": Pen("#0b62a4", 2, (4, 2), "50 to 79"),
+    "doubtful": Pen("#b97100", 2, (1.5, 1.5), "under 50"),
+}
+"""How probable the parser finds a bracket, where there is no gold tree."""
+LEAST_CONFIDENCE = {"sure": 80, "likely": 50, "doubtful": 0}

@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from treebench.eval.figures.pens import COLOURS
 from treebench.eval.report.views import Findings, View
 
 FEW_ROWS = 10
 """A view with no more than these shows them all."""
 BEST_ROWS = 6
 
-# Okabe and Ito's colours, which stay distinct for colour-blind readers.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1d2430")
 GREY = "#7b8491"
 _DASHES = ((), (4, 2), (1, 1.5), (5, 1.5, 1, 1.5))
 _MARKERS = "os^Dv"

@@ -6,12 +6,16 @@ import json
 from collections.abc import Sequence
 
 from treebench.data.trees.tree import NO_LABEL, Tree
+from treebench.eval.figures.layout import is_right_to_left
 from treebench.eval.metrics import METRICS
 from treebench.eval.scores import Tally
 
+Confidence = Sequence[int | None]
+"""For each bracket of a tree, its probability in percent, or None if the model gives it none."""
+
 
 def pack_gold(trees: Sequence[Tree], forms: Sequence[Sequence[str]] | None) -> str:
-    """With the treebank's spelling, the prepared words are kept only for searching."""
+    """The page shows `forms`, the treebank's spelling, and searches the prepared words too."""
     words = [tree.words for tree in trees]
     return _pack(
         words=forms or words,
@@ -19,11 +23,25 @@ def pack_gold(trees: Sequence[Tree], forms: Sequence[Sequence[str]] | None) -> s
         tags=[tree.tags for tree in trees],
         shapes=[shape(tree) for tree in trees],
         labels=_labels(trees),
+        rightToLeft=_right_to_left(forms or words),
+    )
+
+
+def pack_text(trees: Sequence[Tree], confidence: Sequence[Confidence]) -> str:
+    words = [tree.words for tree in trees]
+    return _pack(
+        words=words,
+        prepared=[],
+        tags=[],
+        shapes=[shape(tree) for tree in trees],
+        labels=_labels(trees),
+        rightToLeft=_right_to_left(words),
+        confidence=confidence,
     )
 
 
 def pack_prediction(trees: Sequence[Tree], counts: Tally) -> str:
-    """Its words and tags are the gold ones. The page scores nothing: it gets the counts."""
+    """A run's brackets, and the scorer's counts, so that the page need not score anything."""
     # Some metrics count alike, and differ only in how they add the sentences up.
     matches = {metric.match: counts.matches(metric) for metric in METRICS.values()}
     return _pack(
@@ -43,8 +61,12 @@ def shape(tree: Tree) -> str:
     return "".join(parts)
 
 
+def _right_to_left(sentences: Sequence[Sequence[str]]) -> list[int]:
+    return [index for index, words in enumerate(sentences) if is_right_to_left(words)]
+
+
 def _labels(trees: Sequence[Tree]) -> list[list[str]]:
-    """Empty for a parser that gives none, as most do."""
+    """The labels of each tree's brackets. The list is empty if the parser gives no labels."""
     labels = [[label for _, _, label in tree.brackets] for tree in trees]
     return labels if any(label != NO_LABEL for each in labels for label in each) else []
 

@@ -1,22 +1,17 @@
-"""Putting the page together, from `templates/`, `styles/` and `scripts/`."""
+"""The report on a folder of runs, as one HTML page."""
 
 import shlex
-from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
-
-import jinja2
-from markupsafe import Markup
 
 from treebench.eval.figures import pens
 from treebench.eval.figures.export import house_style
-from treebench.eval.figures.stamp import BLANK_STAMP
 from treebench.eval.metrics import METRICS
 from treebench.eval.report import grids, plots
 from treebench.eval.report.analysis import SIDES
 from treebench.eval.report.contents import Contents, file_names
 from treebench.eval.report.inline import Inliner
+from treebench.eval.report.rendering import render_page
 from treebench.eval.report.views import Seed, View
 from treebench.eval.results.published import paper_of
 from treebench.eval.results.stored_run import PARTS
@@ -26,60 +21,47 @@ from treebench.eval.tables.choice import Choice
 from treebench.eval.tables.layout import Table
 from treebench.eval.tables.sheet import MISSING, Sheet
 
-_HERE = Path(__file__).parent
 _SUPERVISED_METRICS = ("labelled", "dependencies")
 
 
 @house_style()
 def render(contents: Contents, metric: str | None) -> str:
-    """`metric` is the one that the page opens with, if not each protocol's own."""
+    """The page opens with `metric`, or else with each protocol's own, in the largest view."""
     found, tables = contents.found, contents.tables
     runs = [run for t in tables for row in t.rows for s in row.systems.values() for run in s.runs]
     seeds = [seed for view in contents.shown for each in view.findings for seed in each.seeds]
     # Views with and without post-processing share their gold trees, and some runs their trees.
     trees = [*(view.gold.packed for view in contents.shown), *(seed.packed for seed in seeds)]
     packs = {packed: f"pack-{number}" for number, packed in enumerate(dict.fromkeys(trees))}
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_HERE / "templates"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.policies["json.dumps_kwargs"] = {"sort_keys": False}
-    return templates.get_template("page.html.jinja").render(
+    views = list(contents.shown)
+    sizes = [len(view.findings) for view in views]
+    return render_page(
+        "report",
+        pens.MARKS,
+        {
+            "views": [_index(contents, view, metric, packs) for view in views],
+            "opening": sizes.index(max(sizes)) if views else None,
+            "metrics": list(METRICS),
+        },
         contents=contents,
         found=found,
-        views=list(contents.shown),
+        views=views,
         counted=len(runs),
         treeless=len(runs) - len({seed.run.folder for seed in seeds}),
         sheets=[_sheet(table, found) for table in tables],
         packs=packs,
-        data={
-            "views": [_index(contents, view, metric, packs) for view in contents.shown],
-            "metrics": list(METRICS),
-            "marks": {name: pen._asdict() for name, pen in pens.MARKS.items()},
-            "colours": {"ink": pens.INK, "soft": pens.SOFT, "faint": pens.FAINT},
-        },
         plots=plots,
         grids=grids,
         inline=Inliner(),
         file_name=lambda text: file_names([text])[0],
-        styles=_joined((_HERE / "styles").glob("*.css")),
-        scripts=_joined((_HERE / "scripts").glob("*.js")),
         METRICS=METRICS,
         MISSING=MISSING,
         SIDES=SIDES,
-        STAMP=BLANK_STAMP,
     )
 
 
-def _joined(paths: Iterable[Path]) -> Markup:
-    return Markup("\n".join(path.read_text(encoding="utf-8") for path in sorted(paths)))
-
-
 def _sheet(table: Table, found: RunsFolder) -> Sheet:
-    """The metrics of the protocol's paper, then all the others: a page can scroll."""
+    """A table with every metric, since a page can scroll. The paper's metrics come first."""
     results = [system.first.record.test for row in table.rows for system in row.systems.values()]
     more = [name for name in _SUPERVISED_METRICS if any(getattr(each, name) for each in results)]
     metrics = list(dict.fromkeys([*paper_of(table.protocol).metrics, *METRICS, *more]))
@@ -98,16 +80,21 @@ def _index(
         folder = f"./{seed.run.folder.relative_to(contents.found.root)}"
         return shlex.join([f"{folder}/{PARTS[view.part]}", "--gold", folder])
 
-    runs = [
-        {
-            "key": each.key + f":seed={seed.run.seed}" * seed.run.record.uses_seed,
-            "label": each.row.label + f", seed {seed.run.seed}" * seed.run.record.uses_seed,
-            "pack": packs[seed.packed],
-            "drawArguments": arguments(seed),
-        }
-        for each in view.findings
-        for seed in each.seeds
-    ]
+    runs = []
+    for each in view.findings:
+        for seed in each.seeds:
+            key, label = each.key, each.row.label
+            if seed.run.record.uses_seed:
+                key, label = f"{key}:seed={seed.run.seed}", f"{label}, seed {seed.run.seed}"
+            runs.append(
+                {
+                    "key": key,
+                    "label": label,
+                    "fileName": file_names([key])[0],
+                    "pack": packs[seed.packed],
+                    "drawArguments": arguments(seed),
+                }
+            )
     return {
         "key": contents.names[view],
         "title": view.title,

@@ -32,6 +32,7 @@ def legend(rows: Sequence[Row], measures: Sequence[Measure], sections: Sequence[
         parts.append("Mean ± sample standard deviation over seeds.")
     if any(cell.postprocessed for cell in cells):
         parts.append("In parentheses: after punctuation is post-processed.")
+        parts.append("Raw and post-processed scores are ranked apart.")
     parts += dict.fromkeys(measure.legend for measure in measures if measure.legend)
     if Cell() in cells:
         parts.append(f"{MISSING} No finished run has this figure.")

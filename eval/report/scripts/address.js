@@ -1,10 +1,15 @@
 // What the reader has chosen. It lives in the page's address, so that it survives a reload, Back,
 // and being sent to someone else. The menus only show it: nothing is ever read back from them.
+// Each page defines `show`, which draws what `state` says.
 
 const UNCHOSEN = {
   view: "",
   metric: "",
-  rows: null, // The keys of rows, or null for each view's usual ones.
+  rows: "usual", // Or "all" or "none". The next two lists are exceptions to it.
+  ticked: [],
+  unticked: [],
+  difference: "yes",
+  paper: "no",
   run: "",
   other: "",
   search: "",
@@ -14,45 +19,46 @@ const UNCHOSEN = {
   at: "", // The section to scroll to.
 };
 const state = { ...UNCHOSEN };
+let latestGesture = null;
 
-function readAddress() {
-  const given = new URLSearchParams(location.hash.slice(1));
-  for (const key of Object.keys(UNCHOSEN)) state[key] = given.get(key) ?? UNCHOSEN[key];
-  if (given.has("rows")) state.rows = given.getAll("rows");
+function watchAddress() {
+  addEventListener("hashchange", () => followAddress({ scroll: true }));
+  // After a reload or Back, the browser returns to where the reader was.
+  followAddress({ scroll: performance.getEntriesByType("navigation")[0]?.type === "navigate" });
 }
 
-function writeAddress({ isNewEntry = false } = {}) {
+async function followAddress({ scroll }) {
+  const given = new URLSearchParams(location.hash.slice(1));
+  for (const [key, unchosen] of Object.entries(UNCHOSEN)) {
+    state[key] = Array.isArray(unchosen) ? given.getAll(key) : (given.get(key) ?? unchosen);
+  }
+  latestGesture = null;
+  byId("sentence")?.blur(); // `show` leaves this box alone while it has the focus.
+  await show();
+  if (scroll && state.at) byId(state.at)?.scrollIntoView();
+}
+
+// Back undoes one change. Changes in a row that name the same `gesture`, such as the letters of
+// a search, count as one. `isHurried` spares the address, as browsers limit how often it may change.
+async function change(changes, { gesture = null, isHurried = false } = {}) {
+  Object.assign(state, changes);
+  if (!gesture || gesture !== latestGesture) writeAddress("pushState");
+  latestGesture = gesture;
+  await show();
+  if (!isHurried) writeAddress("replaceState");
+}
+
+function writeAddress(method) {
   const address = new URLSearchParams();
   for (const [key, value] of Object.entries(state)) {
-    if (value === UNCHOSEN[key]) continue;
-    // An empty choice of rows must still be written.
-    for (const each of value.length ? [value].flat() : [""]) address.append(key, each);
+    if (value !== UNCHOSEN[key]) for (const each of [value].flat()) address.append(key, each);
   }
   const hash = `#${address}`;
-  if (hash !== location.hash) history[isNewEntry ? "pushState" : "replaceState"](null, "", hash);
+  if (hash !== location.hash) history[method](null, "", hash);
 }
 
-function chosenView() {
-  return DATA.views.find((each) => each.key === state.view) ?? DATA.views[0];
-}
-
-function chosenMetric() {
-  return DATA.metrics.includes(state.metric) ? state.metric : chosenView().metric;
-}
-
-// One run or two, and always of the chosen view.
-function chosenRuns() {
-  const { runs } = chosenView();
-  const [first, second] = [state.run, state.other].map((key) => runs.find((e) => e.key === key));
-  return second ? [first ?? runs[0], second] : [first ?? runs[0]];
-}
-
-// What the address names and this report lacks, as when it has been written again.
-function unknownChoices() {
-  const view = chosenView();
-  const runs = view.runs.map((each) => each.key);
-  const known = { view: [view.key], metric: DATA.metrics, run: runs, other: runs };
-  return Object.entries(known)
-    .filter(([key, values]) => state[key] && !values.includes(state[key]))
-    .map(([key]) => `${key === "other" ? "run" : key} “${state[key]}”`);
+// Says what the address names and the page lacks, as when the page has been written again.
+function showUnknown(choices) {
+  byId("notice").textContent = `There is no ${choices.join(" and no ")} here.`;
+  byId("notice").hidden = !choices.length;
 }

@@ -1,4 +1,4 @@
-// The files of this folder are joined into one module, which then calls start().
+// The files of this folder and of one subfolder are joined into one module, which calls start().
 // Text from a corpus or a user only ever goes into textContent or an attribute's value.
 
 const SVG = "http://www.w3.org/2000/svg";
@@ -24,6 +24,10 @@ function filled(element, attributes, text) {
   for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
   element.textContent = text;
   return element;
+}
+
+function on(id, type, act) {
+  byId(id)?.addEventListener(type, ({ target }) => act(target));
 }
 
 // Calls `make` only when the arguments differ from the last ones.

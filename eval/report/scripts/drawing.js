@@ -1,5 +1,5 @@
-// A sentence's trees: the gold one stands on the words, and a prediction hangs from them.
-// `drawing/layout.py` draws in the same way, in points. Here lengths are in pixels.
+// Drawing a sentence's trees.
+// `eval/figures/layout.py` draws in the same way, in points. Here lengths are in pixels.
 
 const PIXELS_PER_POINT = 1.5;
 const SIZES = { word: 15, label: 11, tag: 10 };
@@ -7,35 +7,29 @@ const WORD_GAP = 13;
 const LEVEL_STEP = 11;
 const LABEL_HEIGHT = 15;
 const SHORTEST_BAR = 9;
+const SMALLEST_SCALE = 0.75; // A tree that is fitted to the width must stay readable.
 
-// A tree for each run, under its name and score. `runs` have a `label` and their `trees`.
-function drawSentence(gold, runs, metric, index) {
+// Empties the figure for a sentence's trees. `name` is that of the file that it is saved as.
+function startFigure(index, name) {
   const figure = byId("drawing");
-  const caption = html("figcaption");
-  caption.append(html("b", {}, `Sentence ${index + 1}`));
-  figure.replaceChildren(caption);
-  figure.dataset.name = `sentence_${index + 1}`;
-  let hasCopies = false;
-  for (const { label, trees } of runs) {
-    const verdict = figure.appendChild(html("p", { class: "verdict" }));
-    verdict.append(html("b", {}, label), `: ${verdictOf(matchOf(trees, metric, index), metric)}`);
-    const [upper, lower] = [gold, trees].map((each) => bracketsOf(each, index));
-    markBrackets(upper, lower, gold.words[index].length);
-    hasCopies ||= [...upper, ...lower].some((each) => each.copies > 1);
-    const canvas = svg("svg", { role: "img", "aria-label": `Gold tree above, ${label} below` });
-    figure.appendChild(html("div", { class: "tree scroll" })).append(canvas);
-    drawTrees(canvas, gold.words[index], gold.tags[index], upper, lower);
-  }
-  figure.append(treeKey(hasCopies));
+  figure.replaceChildren(html("figcaption"));
+  figure.firstChild.append(html("b", {}, `Sentence ${index + 1}`));
+  figure.dataset.name = name;
+  return figure;
 }
 
-function verdictOf(match, metric) {
-  if (!match) return `${metric} leaves this sentence out.`;
-  const counts = `${match.matched} of ${match.gold} gold brackets found`;
-  return `F1 ${match.f1.toFixed(1)}. As ${metric} counts: ${counts}, among ${match.predicted} predicted.`;
+// Adds a box that scrolls, with `upper` standing on the words and `lower` hanging from them.
+function addTrees(figure, description, text, index, upper, lower = []) {
+  const box = figure.appendChild(html("div", { class: "tree scroll", tabindex: 0 }));
+  const canvas = box.appendChild(svg("svg", { role: "img", "aria-label": description }));
+  const isRightToLeft = text.rightToLeft.includes(index);
+  drawTrees(canvas, text.words[index], text.tags[index], upper, lower, isRightToLeft);
+  // A large tree opens at its first word.
+  const [word, frame] = [canvas.querySelector(".word"), box].map((e) => e.getBoundingClientRect());
+  box.scrollTo(isRightToLeft ? box.scrollWidth : 0, word.y - frame.y - frame.height / 2);
 }
 
-function drawTrees(canvas, words, tags, upper, lower) {
+function drawTrees(canvas, words, tags, upper, lower, isRightToLeft) {
   const write = (text, kind, fill, y, parent = canvas) => {
     const attributes = { class: kind, "font-size": SIZES[kind], "text-anchor": "middle", fill, y };
     return parent.appendChild(svg("text", attributes, text));
@@ -43,15 +37,13 @@ function drawTrees(canvas, words, tags, upper, lower) {
   const { ink, soft } = DATA.colours;
   const columns = words.map((word, index) => [
     write(word, "word", isNullElement(word) ? soft : ink, 0),
-    write(tags[index], "tag", soft, -18),
+    ...(tags ? [write(tags[index], "tag", soft, -18)] : []),
   ]);
-  for (const [side, tree] of Object.entries({ gold: upper, predicted: lower })) {
-    for (const each of tree) {
-      each.group = canvas.appendChild(svg("g", { class: `${side} ${each.mark}` }));
-      each.group.append(svg("title", {}, words.slice(each.start, each.end).join(" ")));
-      const label = each.copies > 1 ? `${each.label} ×${each.copies}`.trim() : each.label;
-      if (label) each.text = write(label, "label", DATA.marks[each.mark].colour, 0, each.group);
-    }
+  for (const each of [...upper, ...lower]) {
+    each.group = canvas.appendChild(svg("g", { class: `${each.side} ${each.mark}` }));
+    each.group.append(svg("title", {}, words.slice(each.start, each.end).join(" ")));
+    const label = each.copies > 1 ? `${each.label} ×${each.copies}`.trim() : each.label;
+    if (label) each.text = write(label, "label", DATA.marks[each.mark].colour, 0, each.group);
   }
   const widths = columns.map((pair) => Math.max(...pair.map((e) => e.getComputedTextLength())));
   for (const { start, end, text } of [...upper, ...lower]) {
@@ -59,15 +51,17 @@ function drawTrees(canvas, words, tags, upper, lower) {
     for (let word = start; word < end; word++) widths[word] = Math.max(widths[word], share);
   }
   let right = 0;
-  const centres = widths.map((width) => (right += width + WORD_GAP) - WORD_GAP - width / 2);
+  const offsets = widths.map((width) => (right += width + WORD_GAP) - WORD_GAP - width / 2);
+  const centres = isRightToLeft ? offsets.map((x) => -x) : offsets;
   columns.forEach((pair, index) => pair.forEach((each) => each.setAttribute("x", centres[index])));
-  drawBrackets(upper, centres, -30, -1);
+  drawBrackets(upper, centres, tags ? -30 : -17, -1);
   drawBrackets(lower, centres, 8, 1);
   const box = canvas.getBBox();
   const [width, height] = [box.width + 16, box.height + 16];
   canvas.setAttribute("viewBox", `${box.x - 8} ${box.y - 8} ${width} ${height}`);
   canvas.setAttribute("width", width);
   canvas.setAttribute("height", height);
+  canvas.style.setProperty("--narrowest", `${width * SMALLEST_SCALE}px`);
 }
 
 function drawBrackets(tree, centres, base, direction) {
@@ -81,7 +75,7 @@ function drawBrackets(tree, centres, base, direction) {
     const height = Math.max(...children.map((each) => each.height)) + LEVEL_STEP;
     const y = base + direction * height;
     const legs = children.map((each) => `M${each.x} ${base + direction * each.height}V${y}`);
-    const length = Math.max(last - first, SHORTEST_BAR);
+    const length = Math.max(Math.abs(last - first), SHORTEST_BAR);
     group.append(
       svg("path", { d: legs.join(""), stroke: DATA.colours.faint }),
       svg("path", { d: `M${x - length / 2} ${y}h${length}`, ...strokeOf(DATA.marks[mark]) }),
@@ -100,14 +94,13 @@ function strokeOf({ colour, width, dashes }) {
   };
 }
 
-function treeKey(hasCopies) {
+function treeKey(heading) {
   const key = html("ul", { class: "key" });
-  key.append(html("li", {}, "Gold above, prediction below:"));
-  for (const pen of Object.values(DATA.marks)) {
+  key.append(html("li", {}, heading));
+  for (const pen of Object.values(DATA.marks).filter((each) => each.meaning)) {
     const swatch = svg("svg", { class: "swatch", viewBox: "0 -6 30 12", "aria-hidden": true });
     swatch.append(svg("path", { d: "M0 0h30", ...strokeOf(pen) }));
     key.appendChild(html("li")).append(swatch, pen.meaning);
   }
-  if (hasCopies) key.append(html("li", {}, "×2: the tree has this bracket twice"));
   return key;
 }

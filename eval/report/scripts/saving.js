@@ -5,16 +5,16 @@ const PNG_SCALE = 3;
 const PNG_LONGEST_SIDE = 16000; // Browsers allow a canvas little more.
 const SAVED_MARGIN = 8;
 
-function offerSaving(figure) {
+// The `title` of a view goes under the caption, and its `key` into the name of the file.
+function offerSaving(figure, view) {
   const buttons = figure.appendChild(html("span", { class: "save" }, "save"));
   for (const kind of ["svg", "png"]) {
     const button = buttons.appendChild(html("button", { "data-save": kind }, kind.toUpperCase()));
-    button.addEventListener("click", () => save(figure, kind));
+    button.addEventListener("click", () => save(figure, kind, view));
   }
 }
 
-async function save(figure, kind) {
-  const view = figure.closest("#tuning") ? null : chosenView();
+async function save(figure, kind, view) {
   // XML forbids most control characters.
   const text = new XMLSerializer().serializeToString(standalone(figure, view?.title));
   const image = new Blob([text.replace(/[\0-\x08\v\f\x0e-\x1f]/g, "\ufffd")], { type: "image/svg+xml" });

@@ -1,7 +1,6 @@
 """`treebench report`: a folder of runs as one HTML page, and its plots as files."""
 
 import argparse
-import re
 from pathlib import Path
 
 from treebench.commands.draw import need_matplotlib
@@ -11,9 +10,6 @@ from treebench.eval.metrics import METRICS
 from treebench.eval.results.systems import read_runs
 from treebench.support.console import track
 from treebench.support.errors import TreebenchError
-
-# The first release did not stamp its pages.
-_UNSTAMPED_PAGE = re.compile(rb'href="data:,">\n<title>[^<]*: treebench report</title>\n<style>')
 
 
 def main(arguments: list[str]) -> int:
@@ -28,8 +24,7 @@ def main(arguments: list[str]) -> int:
     if not (tables or found.tunings):
         account_for(found, is_empty=True)
     page = given.runs / "report.html"
-    if not (page.is_file() and _UNSTAMPED_PAGE.search(page.read_bytes(), endpos=2000)):
-        check_replaceable(page)
+    check_replaceable(page)
     if given.figures and given.figures.exists() and not given.figures.is_dir():
         raise TreebenchError(f"--figures needs a folder, and {given.figures} is a file")
 

@@ -9,7 +9,7 @@ def _right_branching(words):
     return "".join(f"(X {word} " for word in firsts) + last + ")" * len(firsts)
 
 
-_LONG = [f"longword{number}" for number in range(60)]
+_LONG = [f"longword{number}" for number in range(140)]
 _FILLERS = [f"line {number} goes here" for number in range(5, 251)]
 ENGLISH = SimpleNamespace(
     forms=[
@@ -60,7 +60,7 @@ def open_page(browser, address):
 
 def new_tab(browser):
     tab = browser.new_page(offline=True)
-    tab.set_default_timeout(120_000)
+    tab.set_default_timeout(60_000)
     return tab
 
 
@@ -77,6 +77,7 @@ def visit(tab, address):
         tab.on(event, listener)
     tab.set_viewport_size({"width": 1280, "height": 720})
     tab.emulate_media(color_scheme="light")
+    tab.goto("about:blank")  # Or a change of the part after # would load nothing.
     tab.goto(address)
     wait(tab)
     yield
@@ -122,3 +123,10 @@ def shown(page):
         "sentence": [page.input_value("#sentence"), *texts(page, "[aria-current] td:first-child")],
         "verdicts": texts(page, ".verdict"),
     }
+
+
+def travel(page, move):
+    """Go back or forward within the page, and wait until it has noticed."""
+    page.evaluate("void (window.moved = new Promise((done) => onhashchange = done))")
+    move()
+    page.evaluate("window.moved.then(() => null)")

@@ -2,7 +2,9 @@
 
 import shutil
 
+import matplotlib
 import pytest
+from matplotlib.font_manager import fontManager
 
 from tests.eval.report.browser import ENGLISH, JAPANESE, new_tab, visit
 from tests.eval.report.samples import (
@@ -61,5 +63,12 @@ def tab(browser):
 
 @pytest.fixture
 def page(tab, report):
-    with visit(tab, report.as_uri()):
+    with visit(tab, f"{report.as_uri()}#view=a_acl2020_len10_nopunct"):
         yield tab
+
+
+@pytest.fixture
+def few_fonts(monkeypatch):
+    """A machine with no font but matplotlib's own."""
+    own = [each for each in fontManager.ttflist if matplotlib.get_data_path() in each.fname]
+    monkeypatch.setattr(fontManager, "ttflist", own)

@@ -115,8 +115,7 @@ def test_only_a_page_of_ours_is_replaced(tmp_path):
     page.write_text("<h1>My own report on treebench</h1>")
     assert "not written by treebench" in error_line(call("report", tmp_path))
     assert page.read_text() == "<h1>My own report on treebench</h1>"
-    # How the pages of the first release begin.
-    page.write_text('<link rel="icon" href="data:,">\n<title>a: treebench report</title>\n<style>')
+    page.unlink()
     succeed("report", tmp_path)
     page.write_bytes(page.read_bytes().replace(b"<h2>Scores", b"<h2>My scores"))
     assert "has been edited" in error_line(call("report", tmp_path))
@@ -171,8 +170,7 @@ def test_figures_replace_no_file_of_the_users(project):
     assert theirs.read_text() == "%PDF of my own\n"
 
 
-def test_a_name_that_no_font_has_costs_only_the_pdfs(project, monkeypatch):
-    monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", list)
+def test_a_name_that_no_font_has_costs_only_the_pdfs(project, few_fonts):
     invent_with_trees(project / "runs/a", model="猫")
     message = error_line(call("report", "runs", "--figures", "out"))
     assert "no installed font has '猫' (U+732B)" in message and "4 PDFs were not" in message

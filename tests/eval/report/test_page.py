@@ -6,7 +6,8 @@ import re
 import numpy as np
 from PIL import Image
 
-from tests.eval.report.browser import choose, open_page, texts
+from tests.eval.invented_runs import invent
+from tests.eval.report.browser import choose, open_page, texts, visit, wait
 from tests.eval.report.samples import (
     GOLD,
     MARKUP,
@@ -15,7 +16,7 @@ from tests.eval.report.samples import (
     pdf_text,
     svg_text,
 )
-from tests.helpers import call
+from tests.helpers import call, succeed
 from treebench.support.files import write_lines
 
 MANY = "many, acl2020, len10_nopunct"
@@ -115,7 +116,7 @@ def test_dark_mode_is_followed_on_screen_but_not_in_a_saved_figure(page):
     for selector in "#scores .scroll", "figure > svg", ".tree":
         pixels = lightness(page.locator(selector).first.screenshot())
         assert np.median(pixels) < 40 and pixels.max() > 180, selector
-    for name in "recall_label", "sentence_1":
+    for name in "recall_label", "prpn_seed_1_sentence_1":
         download = saved(page, page.locator(f"[data-name={name}]"), "png")
         pixels = lightness(download.path().read_bytes())
         assert np.median(pixels) > 240 and pixels.min() < 60
@@ -133,7 +134,7 @@ def test_every_figure_is_saved_alone_with_its_key(page):
         "learning_prpn": ["PRPN", "seed 2"],
         "perplexity_prpn_micro": ["seed 2"],
         "trials_search": ["search", "the best: trial 2"],
-        "sentence_3": ["PRPN, seed 1", MARKUP, "&amp;", "wrong, crosses gold"],
+        "prpn_seed_1_sentence_3": ["PRPN, seed 1", MARKUP, "&amp;", "wrong, crosses gold"],
     }
     figures = page.locator("figure:visible").all()
     for figure, (name, wanted) in zip(figures, expected.items(), strict=True):
@@ -167,3 +168,30 @@ def test_it_prints_whole(page, tmp_path):
     for text in "Signature", "Trial 1:", "cat", "crosses gold":
         assert text in printed
     assert page.locator("details[open]").count() == 0
+
+
+def test_it_opens_on_the_view_with_the_most_models(tab, report):
+    with visit(tab, report.as_uri()):
+        assert tab.text_content("#view option:checked") == MANY
+        assert "Raw and post-processed scores are ranked apart" in tab.inner_text("#scores")
+
+
+def test_unticking_a_row_hides_no_other_row_of_another_view(page):
+    choose(page, view="ktb, acl2020, len40_punct")
+    page.get_by_label("CCM", exact=True).click()
+    choose(page, view="ktb, acl2020, len40_punct, post-processed")
+    assert texts(page, "#rows label:has(:checked)") == ["CCL", "Right-branching"]
+
+
+def test_the_choice_of_published_figures_survives_a_reload(tab, tmp_path):
+    invent(tmp_path / "keyaki")
+    invent_two_seeds(tmp_path, dataset="a")
+    succeed("report", tmp_path)
+    with visit(tab, (tmp_path / "report.html").as_uri()):
+        tab.click("#with-paper")
+        tab.click("#with-difference")
+        tab.reload()
+        wait(tab)
+        assert tab.is_checked("#with-paper") and not tab.is_checked("#with-difference")
+        assert tab.locator(".scores .paper:visible").count() > 0
+        assert tab.locator(".scores .difference:visible").count() == 0

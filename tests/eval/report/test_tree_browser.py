@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
-from tests.eval.report.browser import choose, column, open_page, shown, spans, texts
-from tests.eval.report.samples import GOLD, MARKUP, PREDICTED, svg_text
+from tests.eval.report.browser import choose, column, open_page, shown, spans, texts, travel, visit
+from tests.eval.report.samples import GOLD, MARKUP, PREDICTED, invent_with_trees, svg_text
 from tests.helpers import succeed
 from treebench.data.trees.brackets import parse_tree
 from treebench.eval.figures.layout import nodes
@@ -71,13 +71,10 @@ def test_back_and_forward_go_through_the_views_and_runs(page):
     steps = [shown(page)]
     for choice in {"view": CRAFT}, {"run": "Right-branching"}, {"view": KEYAKI}:
         choose(page, **choice)
-        page.fill("#sentence", "2")
         steps.append(shown(page))
     assert steps[-1]["choices"][2] == "Right-branching"
     for move, step in [(page.go_back, each) for each in (2, 1, 0)] + [(page.go_forward, 1)]:
-        page.evaluate("void (window.moved = new Promise((done) => onhashchange = done))")
-        move()
-        page.evaluate("window.moved.then(() => null)")
+        travel(page, move)
         assert shown(page) == steps[step]
 
 
@@ -100,7 +97,7 @@ def test_an_address_that_names_what_is_not_there_says_so(browser, report):
     with open_page(browser, f"{report.as_uri()}#view=gone&run=ccm&sentence=99&sort=x") as page:
         notice = "There is no view “gone” and no run “ccm” and no sentence 99 here."
         assert page.inner_text("#notice") == notice
-        assert page.inner_text(".verdict").startswith("PRPN, seed 1: F1 57.1.")
+        assert page.inner_text(".verdict").startswith("model00, seed 1: F1 57.1.")
         page.click("#sentences tr[data-number='2']")
         assert page.is_hidden("#notice")
 
@@ -167,7 +164,7 @@ def test_the_keyboard_moves_within_the_list_and_one_tab_leads_to_the_tree(page):
         assert page.inner_text("#drawing figcaption") == f"Sentence {number}"
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Tab")
-    assert page.evaluate("document.activeElement.id") == "drawing"
+    assert page.locator(".tree:focus").count() == 1
     assert page.inner_text("#drawing figcaption") == "Sentence 2"
     page.keyboard.press("Shift+Tab")
     assert page.evaluate("document.activeElement.dataset.number") == "2"
@@ -184,14 +181,70 @@ def test_two_runs_on_one_sentence_are_named_and_compared(page):
     assert column(page, 1)[:2] == ["1", "3"] and column(page, 5)[0] == "-100.0"
 
 
-def test_a_long_tree_fits_the_width_unless_asked_not_to(page):
+def test_a_tree_of_140_words_is_readable_and_scrolls_by_wheel_and_keyboard(page):
     choose(page, view=CRAFT)
-    page.fill("#sentence", "4")
-    tree = page.locator(".tree svg")
-    assert 1000 < tree.bounding_box()["width"] <= page.viewport_size["width"]
-    page.uncheck("#fit")
-    assert tree.bounding_box()["width"] > 3000
+    page.click("#sentences tr[data-number='4']")
+    first, last = page.locator(".tree .word").first, page.locator(".tree .word").last
+    box = page.locator(".tree").bounding_box()
+    fitted = first.bounding_box()
+    assert fitted["height"] >= 12
+    assert box["y"] < fitted["y"] < box["y"] + box["height"] and box["x"] < fitted["x"]
     assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+    page.keyboard.press("Tab")
+    page.keyboard.press("ArrowRight")
+    page.wait_for_function("document.querySelector('.tree').scrollLeft > 0")
+    page.hover(".tree")
+    page.mouse.wheel(100_000, 0)
+    page.wait_for_function(
+        "(word) => word.getBoundingClientRect().right < innerWidth", arg=last.element_handle()
+    )
+    page.uncheck("#fit")
+    assert first.bounding_box()["height"] > fitted["height"]
+
+
+@pytest.mark.parametrize("target", ["#sentences tr[data-number='7']", "[data-sort=length]"])
+def test_back_undoes_a_click_on_a_row_or_a_heading(page, target):
+    choose(page, view=CRAFT, run="Right-branching", other="CCM")
+    page.click("#sentences tr[data-number='2']")
+    compared = shown(page)
+    page.click(target)
+    assert shown(page)["sentence"] != compared["sentence"] == ["2", "2"]
+    travel(page, page.go_back)
+    assert shown(page) == compared and len(compared["verdicts"]) == 2
+
+
+def test_back_undoes_a_whole_search_or_a_walk_with_the_keys(page):
+    choose(page, view=CRAFT)
+    page.click("#sentences tr[data-number='2']")
+    before = shown(page)
+    for keys in ["ArrowDown"] * 3, "line":
+        page.focus("#search" if keys == "line" else "[aria-current]")
+        for key in keys:
+            page.keyboard.press(key)
+        assert shown(page)["sentence"] == ["5", "5"]
+        travel(page, page.go_back)
+        assert shown(page) == before
+
+
+def test_a_click_on_a_menu_of_the_top_bar_moves_nothing(page):
+    page.click("nav a[href='#trees']")
+    before = page.evaluate("scrollY")
+    assert (
+        page.locator("#trees").bounding_box()["y"] >= page.locator("nav").bounding_box()["height"]
+    )
+    for menu in "#view", "#metric":
+        box = page.locator(menu).bounding_box()
+        page.mouse.click(box["x"] + 10, box["y"] + 10)
+        page.keyboard.press("Escape")
+        assert page.evaluate("scrollY") == before > 1000
+
+
+def test_a_saved_tree_is_named_after_its_runs(page):
+    choose(page, view=CRAFT, run="Right-branching", other="CCM")
+    with page.expect_download() as download:
+        page.click("#drawing [data-save=svg]")
+    name = "craft_acl2020_len10_nopunct_rbranch_and_ccm_sentence_1.svg"
+    assert download.value.suggested_filename == name
 
 
 def test_the_command_under_a_tree_draws_it(page, report, monkeypatch):
@@ -210,3 +263,40 @@ def test_text_stays_text(page):
     for section in "#scores", "#analysis", "#tuning", "#run", "#view":
         assert MARKUP in page.text_content(section)
     assert page.locator("img").count() == 0
+
+
+@pytest.fixture(scope="module")
+def long_report(tmp_path_factory):
+    root = tmp_path_factory.mktemp("long")
+    trees = [f"(S (NP (N line) (N {number})) (N ends))" for number in range(1, 6501)]
+    trees[10:13] = [
+        "(S (NP (N we) (N can)) (N not) (N say))",
+        "(S (NP (N 100) (N m)) (N の) (N もの))",
+        "(S (NP (N a) (N scan)) (N notes) (N it))",
+    ]
+    invent_with_trees(root / "a", trees, trees)
+    succeed("report", root)
+    return (root / "report.html").as_uri()
+
+
+def test_search_finds_what_the_treebank_stores_with_a_space(tab, long_report):
+    with visit(tab, long_report):
+        for query, expected in {"cannot": "11", "100mのもの": "12", "100mのも": "12"}.items():
+            tab.fill("#search", "")
+            tab.click("#search")
+            tab.keyboard.type(query)
+            assert column(tab, 1) == [expected], query
+
+
+def test_sentence_6000_is_reached_without_building_the_rows_before_it(tab, long_report):
+    with visit(tab, long_report):
+        tab.click("#sentence", click_count=3)
+        tab.keyboard.type("6000")
+        assert texts(tab, "#drawing .word") == ["line", "6000", "ends"]
+        assert len(column(tab, 1)) < 100
+        row, listing = (tab.locator(each).bounding_box() for each in ("[aria-current]", "#listing"))
+        assert 0 < row["y"] - listing["y"] <= listing["height"] - row["height"]
+        tab.hover("#listing")
+        tab.mouse.wheel(0, -3000 * row["height"])
+        tab.click("#sentences tr[data-number='2999']")
+        assert texts(tab, "#drawing .word") == ["line", "2999", "ends"]

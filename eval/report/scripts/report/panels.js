@@ -5,16 +5,19 @@ const showPanels = onChange((view) => {
     const template = byId(`${section}-${DATA.views.indexOf(view)}`);
     const panel = byId(section).querySelector(".panel");
     panel.replaceChildren(template.content.cloneNode(true));
-    all("figure", panel).forEach(offerSaving);
+    all("figure", panel).forEach((figure) => offerSaving(figure, view));
   }
   for (const title of all(".view-title")) title.textContent = view.title;
 });
 
-// A choice of rows holds in every view that has any of them.
+// A row that the reader has ticked or unticked is so in every view. The others follow `state.rows`.
 function chosenRows(view) {
-  const asked = state.rows?.filter(Boolean);
-  const here = view.rows.filter((key) => asked?.includes(key));
-  return here.length || asked?.length === 0 ? here : view.usualRows;
+  const shown = { all: view.rows, none: [] }[state.rows] ?? view.usualRows;
+  const isChosen = (key) => state.ticked.includes(key) || shown.includes(key);
+  const here = view.rows.filter((key) => isChosen(key) && !state.unticked.includes(key));
+  // The reader has picked a few rows elsewhere, and this view has none of them.
+  const isForeign = state.rows === "none" && state.ticked.length && !here.length;
+  return isForeign ? view.usualRows.filter((key) => !state.unticked.includes(key)) : here;
 }
 
 function showRows(view, metric) {
@@ -28,21 +31,20 @@ function showRows(view, metric) {
   }
 }
 
-// `choose` is given the keys of the rows, or null for the usual ones.
+// `choose` is given the changes of `state`.
 function watchRows(choose) {
-  const section = byId("analysis");
-  section.addEventListener("change", ({ target }) => {
+  on("analysis", "change", ({ value, checked }) => {
     const view = chosenView();
-    const key = view.rows[target.value];
-    const elsewhere = (state.rows ?? []).filter((each) => each && !view.rows.includes(each));
-    const here = chosenRows(view).filter((each) => each !== key);
-    if (target.checked) here.push(key);
-    choose(here.length ? [...elsewhere, ...here] : []);
+    const key = view.rows[value];
+    const others = (keys) => keys.filter((each) => each !== key);
+    const inSight = state.rows === "none" ? chosenRows(view) : [];
+    const ticked = others([...new Set([...state.ticked, ...inSight])]);
+    const unticked = others(state.unticked);
+    (checked ? ticked : unticked).push(key);
+    choose({ ticked, unticked });
   });
-  section.addEventListener("click", ({ target }) => {
-    const every = [...new Set(DATA.views.flatMap((view) => view.rows))];
-    const choices = { usual: null, all: every, none: [] };
-    if (target.dataset.choose) choose(choices[target.dataset.choose]);
+  on("analysis", "click", ({ dataset }) => {
+    if (dataset.choose) choose({ rows: dataset.choose, ticked: [], unticked: [] });
   });
   // Pointing at a name in a key picks its line out.
   document.addEventListener("pointerover", ({ target }) => {
