@@ -19,7 +19,8 @@ from typing import Any
 
 from treebench import cli
 from treebench.store.formats import read_yaml, write_yaml
-from treebench.store.record import FORMAT, METRICS_FILE, read_record
+from treebench.store.record import FORMAT, read_record
+from treebench.store.run_folder import CONFIG_FILE, METRICS_FILE
 from treebench.support.errors import TreebenchError
 from treebench.support.files import read_json, write_json
 
@@ -39,7 +40,7 @@ def keep(run: Path, destination: Path) -> None:
     read_record(run)
     folder = destination / run.parent.name / run.name
     write_json(folder / METRICS_FILE, _without_paths(read_json(run / METRICS_FILE, FORMAT)))
-    write_yaml(folder / "config.yaml", _without_paths(read_yaml(run / "config.yaml")))
+    write_yaml(folder / CONFIG_FILE, _without_paths(read_yaml(run / CONFIG_FILE)))
 
 
 def _without_paths(value: Any) -> Any:

@@ -8,17 +8,16 @@ from pathlib import Path
 
 import pydantic
 
-from treebench.sweeps.errors import shown
+from treebench.store.formats import read_sweep_records, write_sweep_records
+from treebench.store.run_folder import JOB_FILE, MEMBERS_FILE
+from treebench.support.errors import DamagedFile
+from treebench.support.files import shown
 from treebench.sweeps.execution.launchers import Needs
 from treebench.sweeps.execution.pool import Job, Pool
 from treebench.sweeps.execution.tickets import Ticket
 from treebench.sweeps.execution.worker import Report, Work
-from treebench.sweeps.records import DamagedRecord, read_records, write_records
 
 log = logging.getLogger(__name__)
-
-JOB_FILE = "job.json"
-MEMBERS_FILE = "runs.jsonl"
 
 
 @dataclass(frozen=True)
@@ -46,17 +45,17 @@ class Submission:
     def read(cls, folder: Path) -> "Submission":
         """A damaged record counts as none. The run's lock keeps a forgotten job from doing harm."""
         try:
-            return next(iter(read_records(folder / JOB_FILE, cls)), cls())
-        except DamagedRecord as error:
+            return next(iter(read_sweep_records(folder / JOB_FILE, cls)), cls())
+        except DamagedFile as error:
             return cls(error=str(error))
 
     def write(self, folder: Path) -> None:
-        write_records(folder / JOB_FILE, [asdict(self)])
+        write_sweep_records(folder / JOB_FILE, [asdict(self)])
 
 
 def members(sweep: Path) -> list[Path]:
     """The folders of a sweep's runs, whether or not they exist yet."""
-    return read_records(sweep / MEMBERS_FILE, lambda run: (sweep / run).resolve())
+    return read_sweep_records(sweep / MEMBERS_FILE, lambda run: (sweep / run).resolve())
 
 
 class Grid:
@@ -86,7 +85,7 @@ class Grid:
                 to_do.append(run)
         self._start(to_do)
         paths = (os.path.relpath(folder.resolve(), self.folder) for folder in self.runs)
-        write_records(self.folder / MEMBERS_FILE, ({"run": path} for path in paths))
+        write_sweep_records(self.folder / MEMBERS_FILE, ({"run": path} for path in paths))
 
     def _start(self, runs: list[Run]) -> None:
         trained = {self.runs[folder].family for folder in self.finished}

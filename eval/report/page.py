@@ -14,12 +14,12 @@ from treebench.eval.report.inline import Inliner
 from treebench.eval.report.rendering import render_page
 from treebench.eval.report.views import Seed, View
 from treebench.eval.results.published import paper_of
-from treebench.eval.results.stored_run import PARTS
 from treebench.eval.results.systems import RunsFolder
 from treebench.eval.tables.by_setting import by_setting
 from treebench.eval.tables.choice import Choice
 from treebench.eval.tables.layout import Table
 from treebench.eval.tables.sheet import MISSING, Sheet
+from treebench.store.run_folder import PARTS
 
 _SUPERVISED_METRICS = ("labelled", "dependencies")
 

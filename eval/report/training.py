@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from treebench.eval.results.stored_run import finite
-from treebench.eval.results.systems import JOURNAL, RunsFolder, System, read_records
+from treebench.eval.results.systems import RunsFolder, System, read_trials
 from treebench.eval.tables.layout import option
-from treebench.support.files import check_format
-
-_JOURNAL_FORMAT = 2
+from treebench.store.formats import read_json_lines
+from treebench.store.run_folder import HISTORY_FILE, JOURNAL_FILE
 
 
 @dataclass(frozen=True)
@@ -37,9 +36,9 @@ def learning_curves(system: System, found: RunsFolder) -> Curves | None:
     measure = "loss" if system.first.record.dev.get("perplexity") is None else "perplexity"
     by_seed = {}
     for run in system.runs:
-        with found.reading(path := run.folder / "history.jsonl"):
+        with found.reading(path := run.folder / HISTORY_FILE):
             # A user's own parser may keep no history, or one without these figures.
-            records = read_records(path) if path.exists() else []
+            records = read_json_lines(path, dict)
             points = [
                 (finite(each["epoch"]), finite(each["dev"][measure]))
                 for each in records
@@ -53,27 +52,22 @@ def learning_curves(system: System, found: RunsFolder) -> Curves | None:
 def read_tunings(found: RunsFolder) -> list[Tuning]:
     tunings = []
     for folder in found.tunings:
-        with found.reading(folder / JOURNAL):
-            tunings.append(_tuning(folder / JOURNAL, found.name(folder)))
+        with found.reading(folder / JOURNAL_FILE):
+            tunings.append(_tuning(folder, found.name(folder)))
     return tunings
 
 
-def _tuning(journal: Path, name: str) -> Tuning:
-    trials = {}
-    for record in read_records(journal):
-        check_format(journal, record.get("format"), _JOURNAL_FORMAT)
-        trials[int(record["number"])] = record
+def _tuning(folder: Path, name: str) -> Tuning:
+    trials = {int(trial["number"]): trial for trial in read_trials(folder)}
     finished, failed = {}, {}
     for number, trial in sorted(trials.items()):
         if trial["status"] == "finished":
-            finished[number] = finite(trial["value" if "value" in trial else "perplexity"])
+            finished[number] = finite(trial["value"])
         elif trial["status"] == "failed":
             failed[number] = str(trial["error"])
     best = min(finished, key=finished.__getitem__, default=None)
     chosen = {} if best is None else trials[best]["options"]
     options = ", ".join(option(*item) for item in chosen.items())
-    objective = next(
-        filter(None, (each.get("objective") for each in trials.values())), "perplexity"
-    )
+    objective = next((each["objective"] for each in trials.values()), "perplexity")
     under_way = len(trials) - len(finished) - len(failed)
     return Tuning(name, str(objective), finished, failed, under_way, best, options)

@@ -18,12 +18,13 @@ from treebench.eval.metrics import METRICS
 from treebench.eval.report.analysis import Band, agreement, f1_by_length, numbered_spans, sides
 from treebench.eval.report.packing import pack_gold, pack_prediction
 from treebench.eval.report.training import Curves, learning_curves
-from treebench.eval.results.forms import FORMS_FILE, read_forms
+from treebench.eval.results.forms import read_forms
 from treebench.eval.results.published import paper_of
-from treebench.eval.results.stored_run import GOLD_FILE, PARTS, Run
+from treebench.eval.results.stored_run import Run
 from treebench.eval.results.systems import RunsFolder
 from treebench.eval.scores import Tally
 from treebench.eval.tables.layout import Column, Row, Table
+from treebench.store.run_folder import FORMS_FILE, GOLD_FILE, PARTS
 
 MOST_LABELS = 12
 WIDEST = 8

@@ -8,8 +8,6 @@ from treebench.eval.predictions.formats import first_difference
 from treebench.support.errors import TreebenchError
 from treebench.support.files import place, read_lines
 
-FORMS_FILE = "test.forms"
-
 
 def read_forms(path: Path, trees: Sequence[Tree]) -> list[tuple[str, ...]]:
     """The tokens of the file's first sentences, checked against the words of their trees."""

@@ -16,12 +16,9 @@ from treebench.eval.metrics import METRICS, MICRO
 from treebench.eval.scores import Scores, Tally, tally
 from treebench.eval.signature import Signature, digest_trees
 from treebench.store.record import ModelKind, RunRecord
+from treebench.store.run_folder import GOLD_FILE, METRICS_FILE, PARTS
 from treebench.support.errors import TreebenchError
 from treebench.support.files import read_lines
-
-GOLD_FILE = "test.gold"
-PARTS = {"raw": "test.pred", "postprocessed": "test.postprocessed"}
-"""The two sets of trees that a run may have, and their files."""
 
 Options = dict[str, Any]
 """Values by dotted key."""
@@ -89,10 +86,8 @@ class Run(Attempt):
         return None
 
     def has_recipe_of(self, other: Attempt) -> bool:
-        """A config of the first release lacks the keys that came later."""
-        if self.record.format == 1 and self.config:
-            return self.recipe.items() <= other.recipe.items()
-        return self.recipe == other.recipe
+        """Whether `other` is trained as this run was. Its config may have further, newer keys."""
+        return bool(self.config) and self.recipe.items() <= other.recipe.items()
 
     def f1(self, part: str, length: str, metric: str) -> float | None:
         """A metric that is newer than the run is computed from its trees, if they were kept."""
@@ -142,7 +137,7 @@ class Run(Attempt):
             raise TreebenchError(f"{path}: its sentences are not those of {GOLD_FILE}")
         counts = tally(zip(gold, trees, strict=True), self.protocol)
         if abs((counts.score(MICRO) or 0) - (self.f1(part, "all", MICRO.name) or 0)) > 1e-6:
-            raise TreebenchError(f"{path}: it does not give the score in metrics.json")
+            raise TreebenchError(f"{path}: it does not give the score in {METRICS_FILE}")
         return trees, counts
 
 

@@ -1,31 +1,33 @@
 """Reading a folder of runs. Whatever is found there is either used or accounted for."""
 
-import json
-import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any, get_args
 
 from treebench.data.protocols import PROTOCOLS, Protocol
 from treebench.data.setting import Setting
 from treebench.eval.metrics import MICRO
-from treebench.eval.results.stored_run import PARTS, Attempt, Options, Run, finite
+from treebench.eval.results.stored_run import Attempt, Options, Run, finite
 from treebench.eval.signature import Signature
-from treebench.store.formats import FORMAT, read_yaml
-from treebench.store.record import (
+from treebench.store import migrate
+from treebench.store.formats import FORMAT, read_sweep_records, read_yaml
+from treebench.store.record import ModelKind, RunRecord, read_record
+from treebench.store.run_folder import (
+    BEST_FILE,
+    CONFIG_FILE,
+    DATA_FILE,
+    JOURNAL_FILE,
     METRICS_FILE,
-    ModelKind,
-    RunRecord,
-    format_1_model,
-    read_record,
+    PARTS,
+    TRIAL_FILE,
+    walk,
 )
 from treebench.support.errors import TreebenchError
-from treebench.support.files import read_json, read_lines
-
-JOURNAL = "trials.jsonl"
+from treebench.support.files import read_json
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +60,13 @@ class RunsFolder:
     damaged: list[str] = field(default_factory=list)
 
     def name(self, path: Path) -> str:
-        """A path as it is shown: results are shared, and the rest of it is the author's affair."""
-        return self.root.resolve().name if path == self.root else str(path.relative_to(self.root))
+        """The path from `root`, so that a shared table shows nobody's home folder."""
+        if path == self.root or not path.is_relative_to(self.root):
+            return path.resolve().name
+        return str(path.relative_to(self.root))
+
+    def unreadable(self, error: OSError) -> None:
+        self.damaged.append(f"{self.name(Path(error.filename))}: {error.strerror}")
 
     @contextmanager
     def reading(self, path: Path) -> Iterator[None]:
@@ -78,22 +85,23 @@ class RunsFolder:
         return [*(f"Damaged, so left out: {each}" for each in self.damaged), *self.left_out]
 
 
-def read_runs(root: Path) -> RunsFolder:
+def read_runs(root: Path, only: Iterable[Path] | None = None) -> RunsFolder:
+    """The runs and tuning runs at any depth under `root`, or else those in the folders `only`."""
     if not root.is_dir():
         raise TreebenchError(f"{root}: there is no such folder of runs")
     found = RunsFolder(root)
     attempts: list[Attempt] = []
-    for folder, files in _walk(found):
-        if JOURNAL in files:
+    for folder, files in chain.from_iterable(walk(top, found.unreadable) for top in only or [root]):
+        if JOURNAL_FILE in files:
             found.tunings.append(folder)
-        if "trial.json" in files or not {METRICS_FILE, "config.yaml"} & files:
+        if TRIAL_FILE in files or not {METRICS_FILE, CONFIG_FILE} & files:
             continue
         config: Options | None = None
-        with found.reading(folder / "config.yaml"):
+        with found.reading(folder / CONFIG_FILE):
             if METRICS_FILE in files:
-                config = _read_yaml(folder / "config.yaml") if "config.yaml" in files else {}
-            elif "data.json" in files or _is_ours(folder / "config.yaml"):
-                attempts.append(_unfinished(folder, _read_yaml(folder / "config.yaml")))
+                config = _read_yaml(folder / CONFIG_FILE) if CONFIG_FILE in files else {}
+            elif DATA_FILE in files or _is_ours(folder / CONFIG_FILE):
+                attempts.append(_unfinished(folder, _read_yaml(folder / CONFIG_FILE)))
         if config is not None:
             with found.reading(folder / METRICS_FILE):
                 record = read_record(folder)
@@ -112,33 +120,9 @@ def read_runs(root: Path) -> RunsFolder:
     return found
 
 
-def read_records(path: Path) -> list[dict[str, Any]]:
-    """A file with a JSON object on each line."""
-    records = []
-    for number, line in read_lines(path):
-        if line.strip():
-            try:
-                records.append({**json.loads(line)})
-            except (TypeError, ValueError):
-                raise TreebenchError(f"{path}:{number}: this record is damaged") from None
-    return records
-
-
-def _walk(found: RunsFolder) -> Iterator[tuple[Path, set[str]]]:
-    """Each folder once, in order, through links, without hidden folders and tuning trials."""
-
-    def unreadable(error: OSError) -> None:
-        found.damaged.append(f"{found.name(Path(error.filename))}: {error.strerror}")
-
-    seen = set()
-    for name, folders, files in os.walk(found.root, onerror=unreadable, followlinks=True):
-        if (real := Path(name).resolve()) in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        skipped = "trials" if JOURNAL in files else None
-        folders[:] = sorted(each for each in folders if each != skipped and each[0] != ".")
-        yield Path(name), set(files)
+def read_trials(tuning: Path) -> list[dict[str, Any]]:
+    """The lines of a tuning run's journal."""
+    return read_sweep_records(tuning / JOURNAL_FILE, migrate.trial)
 
 
 def _read_yaml(path: Path) -> Options:
@@ -164,16 +148,17 @@ def _protocol(name: str) -> Protocol:
 
 def _unfinished(folder: Path, config: Options) -> Attempt:
     model = str(config["model.name"])
-    title, kind = format_1_model(model)
+    facts: dict[str, Any] = {}
     with suppress(TreebenchError):  # The run may have only just begun.
-        facts = read_json(folder / "data.json", FORMAT)
-        if facts.get("kind") in get_args(ModelKind):
-            title, kind = str(facts["title"]), facts["kind"]
+        facts = read_json(folder / DATA_FILE, FORMAT)
+    facts = migrate.data_facts(facts, model)
+    if facts["kind"] not in get_args(ModelKind):
+        raise ValueError(f"unknown kind of model {facts['kind']!r}")
     return Attempt(
         folder,
         model,
-        title,
-        kind,
+        str(facts["title"]),
+        facts["kind"],
         dataset=str(config["dataset.name"]),
         setting=Setting(config["setting.max_length"], config["setting.punctuation"]).name,
         protocol=_protocol(config["protocol"]),
@@ -265,13 +250,11 @@ def _tuned_keys(run: Run, found: RunsFolder) -> frozenset[str]:
     """The options that a search chose. Its folder may have moved since, along with the runs."""
     matches: list[frozenset[str]] = [frozenset()]
     if named := run.config.get("tuned"):
-        for path in Path(str(named)), *(folder / "best.yaml" for folder in found.tunings):
+        for path in Path(str(named)), *(folder / BEST_FILE for folder in found.tunings):
             with suppress(TreebenchError, LookupError, TypeError):
                 best = _read_yaml(path := path.expanduser())
                 # `best.yaml` also holds the options that were fixed by hand, as in an ablation.
-                searched = [
-                    f"model.{k}" for k in read_records(path.with_name(JOURNAL))[0]["options"]
-                ]
+                searched = [f"model.{k}" for k in read_trials(path.parent)[0]["options"]]
                 if best["name"] == run.model:
                     matches.append(frozenset(k for k in searched if best[k] == run.config[k]))
     return max(matches, key=len)

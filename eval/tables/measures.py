@@ -9,9 +9,10 @@ from statistics import fmean, stdev
 from typing import NamedTuple
 
 from treebench.eval.metrics import KIM2019, METRICS
-from treebench.eval.results.stored_run import PARTS, Run
+from treebench.eval.results.stored_run import Run
 from treebench.eval.results.systems import System
 from treebench.eval.scores import predicted_spans
+from treebench.store.run_folder import PARTS
 from treebench.support.errors import TreebenchError
 
 RECALL = "recall"

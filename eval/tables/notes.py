@@ -1,15 +1,13 @@
 """The words under a table: what its marks mean, and how each cell came about."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 
 from treebench.eval.results.stored_run import Attempt
 from treebench.eval.results.systems import RunsFolder, System
 from treebench.eval.tables.layout import Row, Table, option
 from treebench.eval.tables.measures import Cell, Measure
 from treebench.eval.tables.sheet import MISSING, Section, extent
-from treebench.support.errors import TreebenchError
-from treebench.support.files import read_lines
+from treebench.store.run_folder import read_failure
 
 CUT = "†"
 UNFINISHED = "‡"
@@ -55,7 +53,7 @@ def notes(
             yield f"{row.name} is {row.description}."
         for column in table.columns:
             facts = list(_facts(row.systems[column], measures)) if column in row.systems else []
-            facts += [_fate(attempt, found) for attempt in row.unfinished.get(column, [])]
+            facts += [_why_unfinished(attempt, found) for attempt in row.unfinished.get(column, [])]
             if facts:
                 yield f"{row.label}, {place or column.heading}: {'; '.join(facts)}."
     for column in table.columns:
@@ -96,8 +94,7 @@ def _seeds(runs: Sequence[Attempt]) -> str:
     return f"{'seeds' if len(runs) > 1 else 'seed'} {', '.join(str(run.seed) for run in runs)}"
 
 
-def _fate(attempt: Attempt, found: RunsFolder) -> str:
+def _why_unfinished(attempt: Attempt, found: RunsFolder) -> str:
     run = f"seed {attempt.seed} ({found.name(attempt.folder)})"
-    with suppress(TreebenchError, StopIteration):
-        return f"{run} failed: {next(read_lines(attempt.folder / 'failure.txt'))[1]}"
-    return f"{run} is unfinished"
+    failure = read_failure(attempt.folder)
+    return f"{run} failed: {failure}" if failure else f"{run} is unfinished"

@@ -26,8 +26,7 @@ _FACTS = (
     *("vectors_digest", "synthetic", "model_in_paper", "signature"),
 )
 _PUBLISHED = tuple(f"paper_{name}" for name in _FIGURES)
-_LATER_FACTS = ("label", "kind", "split", "trained_on", "imported", "source")
-"""New columns go last, for the sake of scripts that count them."""
+_ORIGIN = ("label", "kind", "split", "trained_on", "imported", "source")
 
 _FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r\n]")
 """How a cell begins that a spreadsheet would run."""
@@ -35,7 +34,7 @@ _FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r\n]")
 
 def tsv(records: Iterable[Record], paper: bool) -> str:
     text = io.StringIO()
-    columns = [*_KEYS, *_FIGURES, *_FACTS, *_PUBLISHED * paper, *_LATER_FACTS]
+    columns = [*_KEYS, *_FIGURES, *_FACTS, *(_PUBLISHED if paper else ()), *_ORIGIN]
     writer = csv.DictWriter(
         text, columns, extrasaction="ignore", dialect="excel-tab", lineterminator="\n"
     )

@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
-from treebench.support.errors import TreebenchError
+from treebench.store import migrate
+from treebench.support.errors import TreebenchError, one_line
 from treebench.support.files import atomic, read_json, write_json
 
 FORMAT = 2
-"""Format 1 has no checksum."""
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -40,7 +40,7 @@ def open_model(folder: Path) -> Iterator[tuple[dict[str, Any], Arrays]]:
             )
         yield facts, arrays
     except (OSError, SafetensorError, LookupError, TypeError, ValueError, RuntimeError) as error:
-        cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+        cause = one_line(f"{type(error).__name__}: {error}")[:200]
         raise TreebenchError(
             f"{folder}: the saved model is damaged, or has other options ({cause})"
         ) from None
@@ -67,8 +67,8 @@ def with_checksum(facts: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) 
 
 
 def is_intact(facts: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> bool:
-    """Whether what was read back is what `with_checksum` saw. Format 1 cannot be checked."""
-    if facts["format"] == 1 and "checksum" not in facts:
+    """Whether what was read back is what `with_checksum` saw."""
+    if migrate.has_no_checksum(facts):
         return True
     covered = {key: value for key, value in facts.items() if key != "checksum"}
     return facts.get("checksum") == _checksum(covered, arrays)

@@ -11,7 +11,6 @@ from typing import TextIO
 
 from treebench.support.console import show_log
 from treebench.support.errors import TreebenchError
-from treebench.sweeps.errors import SweepError
 
 COMMANDS = {
     "run": "train, parse and score; with -m, a grid or a tuning run",
@@ -46,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return _dispatch(*(sys.argv[1:] if arguments is None else arguments))
         finally:
             sys.stdout.flush()
-    except (TreebenchError, SweepError) as error:
+    except TreebenchError as error:
         return _fail(str(error))
     except BrokenPipeError:
         # The reader has had enough, as `head` does.

@@ -20,7 +20,7 @@ from typing import Any
 import submitit
 from submitit.core.utils import FailedJobError, FailedSubmissionError
 
-from treebench.sweeps.errors import SweepError, one_line
+from treebench.support.errors import TreebenchError, one_line
 from treebench.sweeps.execution import sbatch
 from treebench.sweeps.execution.sharing import SharedJob
 from treebench.sweeps.execution.tickets import Ticket
@@ -31,7 +31,7 @@ _GENERAL = {"timeout_min", "mem_gb", "nodes", "cpus_per_task", "gpus_per_node", 
 _NO_TIME_LIMIT = 10 * 365 * 24 * 60
 
 
-class SubmissionRefused(SweepError):
+class SubmissionRefused(TreebenchError):
     """Slurm would not take a job."""
 
 
@@ -64,10 +64,12 @@ class Launcher(ABC):
         self.name = self.settings.pop("name", "treebench")
         self.folder = str(Path(self.settings.pop("submitit_folder")).expanduser().absolute())
         if self.settings.get("nodes", 1) != 1 or self.settings.get("tasks_per_node", 1) != 1:
-            raise SweepError("a run is one process: hydra.launcher.nodes and tasks_per_node are 1")
+            raise TreebenchError(
+                "a run is one process: hydra.launcher.nodes and tasks_per_node are 1"
+            )
         for key in ("timeout_min", "cpus_per_task", "runs_per_gpu"):
             if type(value := self.settings.get(key, 1)) is not int or value < 1:
-                raise SweepError(
+                raise TreebenchError(
                     f"hydra.launcher.{key} must be a whole number above 0, not {value!r}"
                 )
         self.settings.pop("runs_per_gpu", None)
@@ -98,7 +100,7 @@ class Launcher(ABC):
 
     def _refuse_in_folder(self, pattern: str) -> None:
         if found := re.search(pattern, self.folder.removesuffix("/%j")):
-            raise SweepError(
+            raise TreebenchError(
                 f"{self.folder}: submitit cannot keep logs in a path with {found[0]!r} in it; "
                 "choose another hydra.sweep.dir"
             )
@@ -112,10 +114,12 @@ class Slurm(Launcher):
     def __init__(self, settings: Mapping[str, Any], parallel: int | None) -> None:
         super().__init__(settings, parallel)
         if not all(map(shutil.which, ("sbatch", "srun", "squeue"))):
-            raise SweepError("Slurm's sbatch, srun and squeue are not on PATH; use a login node")
+            raise TreebenchError(
+                "Slurm's sbatch, srun and squeue are not on PATH; use a login node"
+            )
         self._refuse_in_folder(r'[%\\\n"]')
         if 60 * self.settings.get("timeout_min", 60) <= self.settings.get("signal_delay_s", 0):
-            raise SweepError(
+            raise TreebenchError(
                 "hydra.launcher.timeout_min must be longer than signal_delay_s, "
                 "or every job is told to stop as soon as it starts"
             )
@@ -146,7 +150,7 @@ class Slurm(Launcher):
                 **{k if k in _GENERAL else f"slurm_{k}": v for k, v in settings.items()},
             )
         except (AssertionError, NameError, TypeError, ValueError) as error:
-            raise SweepError(f"hydra.launcher: {str(error).split('. Valid')[0]}") from None
+            raise TreebenchError(f"hydra.launcher: {str(error).split('. Valid')[0]}") from None
         environment = self._job_environment(needs.gpu, runs, settings.get("cpus_per_task"))
         try:
             # submitit would print a refusal as well as raise it.

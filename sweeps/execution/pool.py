@@ -52,7 +52,7 @@ class Pool:
     def __init__(self, launcher: Launcher) -> None:
         self.launcher = launcher
         self._new: list[Job] = []
-        # Each with the ticket that is known to be dead.
+        # Jobs to submit, each with the ticket of its earlier submission, which has ended.
         self._waiting: dict[Job, Ticket | None] = {}
         self._active: dict[Ticket, Job] = {}
         self._missed_since: dict[Ticket, float] = {}
@@ -169,7 +169,7 @@ class Pool:
                 continue
             ticket = replace(ticket, id=ticket.id or report.job)
             if report.ended is None:
-                report.error = explain_loss(ticket, state)
+                report.error, report.blameless = explain_loss(ticket, state)
                 report.ended = ticket.log.stat().st_mtime if ticket.log.exists() else time.time()
             job.keep(ticket)
             job.end(report)
@@ -183,7 +183,7 @@ class Pool:
 
 
 def _outcome_stands(job: Job, ticket: Ticket) -> bool:
-    """Whether a job that ended with no driver watching counts as done, for better or worse."""
+    """Whether the result or the failure of a job that ended with no driver watching is final."""
     if job.tries_again:
         return False
     # Ctrl-C or a reboot ends local jobs along with their driver, and they can resume.

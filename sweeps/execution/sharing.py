@@ -13,7 +13,7 @@ from types import FrameType
 
 import submitit
 
-from treebench.sweeps.errors import SweepError
+from treebench.support.errors import TreebenchError
 from treebench.sweeps.execution.worker import Report, Worker, explain
 
 _WARNING = signal.SIGUSR2
@@ -42,7 +42,7 @@ class SharedJob(submitit.helpers.Checkpointable):
                 _report_for(worker, explain(error), interrupted=True)
             raise
         if failed := sum(not Report.read(worker.report).succeeded for worker in self.workers):
-            raise SweepError(f"{failed} of this job's {len(self.workers)} runs failed")
+            raise TreebenchError(f"{failed} of this job's {len(self.workers)} runs failed")
 
 
 class _Processes:

@@ -12,7 +12,7 @@ import psutil
 import pydantic
 from submitit.core.utils import JobPaths
 
-from treebench.sweeps.errors import SweepError, one_line
+from treebench.support.errors import TreebenchError, one_line
 from treebench.sweeps.execution.worker import Report
 
 # Any other state, such as COMPLETING on the way back into the queue, may lead to more work.
@@ -29,7 +29,7 @@ _LAST_STATES = {
 }
 
 
-class SlurmUnreachable(SweepError):
+class SlurmUnreachable(TreebenchError):
     """Slurm did not answer, which says nothing about its jobs."""
 
 

@@ -1,5 +1,6 @@
 """What runs inside a job, and the report that it leaves for the driver."""
 
+import errno
 import os
 import signal
 import time
@@ -11,10 +12,14 @@ import pydantic
 import submitit
 from submitit.core.utils import UncompletedJobError
 
-from treebench.sweeps.errors import SweepError, one_line
-from treebench.sweeps.records import DamagedRecord, read_records, write_records
+from treebench.store import migrate
+from treebench.store.formats import read_sweep_records, write_sweep_records
+from treebench.support.errors import DamagedFile, TreebenchError, one_line
 
 Work = Callable[[], float | None]
+
+_DISK_FAULTS = list(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE)))
+"""In the system's own words, as libraries often pass on those and not the error's number."""
 
 
 @pydantic.dataclasses.dataclass
@@ -28,17 +33,25 @@ class Report:
     error: str | None = None
     interrupted: bool = False
     """Whether the error is that of a job which it shares, and which may yet be requeued."""
+    blameless: bool = False
+    """Whether a disk or a node failed, so that the same work could succeed another time."""
 
     @classmethod
     def read(cls, path: Path) -> "Report":
         """A damaged report says as little as none: the job is then judged by its state."""
         try:
-            return next(iter(read_records(path, cls)), cls())
-        except DamagedRecord:
+            return next(
+                iter(read_sweep_records(path, lambda **line: cls(**migrate.failure(**line)))), cls()
+            )
+        except DamagedFile:
             return cls()
 
     def write(self, path: Path) -> None:
-        write_records(path, [asdict(self)])
+        write_sweep_records(path, [asdict(self)])
+
+    def fail(self, error: Exception) -> None:
+        self.error, self.ended = explain(error), time.time()
+        self.blameless = any(words in self.error for words in _DISK_FAULTS)
 
     @property
     def succeeded(self) -> bool:
@@ -63,7 +76,7 @@ class Worker(submitit.helpers.Checkpointable):
         try:
             report.value = self.work()
         except Exception as error:
-            report.error, report.ended = explain(error), time.time()
+            report.fail(error)
             report.write(self.report)
             raise
         report.ended = time.time()
@@ -84,7 +97,9 @@ def explain(error: Exception) -> str:
             "out of time, and not requeued again; raise hydra.launcher.timeout_min, "
             "or on Slurm hydra.launcher.max_num_timeout"
         )
-    line = one_line(error if isinstance(error, SweepError) else f"{type(error).__name__}: {error}")
+    line = one_line(
+        error if isinstance(error, TreebenchError) else f"{type(error).__name__}: {error}"
+    )
     cause: BaseException | None = error
     while cause:
         if isinstance(cause, OSError) and cause.strerror and cause.strerror not in line:

@@ -8,11 +8,12 @@ from typing import Any, Literal
 
 import pydantic
 
+from treebench.store import migrate
+from treebench.store.formats import read_sweep_records, write_sweep_records
+from treebench.store.run_folder import JOURNAL_FILE, TRIALS_FOLDER
 from treebench.sweeps.execution.tickets import Ticket
-from treebench.sweeps.records import read_records, write_records
 from treebench.sweeps.search.space import Options
 
-JOURNAL = "trials.jsonl"
 PERPLEXITY = "perplexity"
 
 Status = Literal["open", "finished", "failed"]
@@ -26,28 +27,30 @@ class Trial:
     options: Options
     status: Status = "open"
     value: float | None = None
-    """Of the objective."""
+    """The objective's value on the dev set."""
     error: str | None = None
     started: float | None = None
     ended: float | None = None
     job: Ticket | None = None
     objective: str = PERPLEXITY
+    blameless: bool = False
+    """Whether `error` is the failure of a disk or a node, and not of the trial's options."""
 
     def folder(self, sweep: Path) -> Path:
-        return sweep / "trials" / f"{self.number:03}"
+        return sweep / TRIALS_FOLDER / f"{self.number:03}"
 
     def result(self) -> dict[str, Any]:
-        """As the journal and `best.yaml` give it. Readers of format 1 look for `perplexity`."""
+        """The trial's result, with the keys that the journal and `best.yaml` have."""
         perplexity = self.value if self.objective == PERPLEXITY else None
         return {"objective": self.objective, "value": self.value, PERPLEXITY: perplexity}
 
 
 def read_journal(sweep: Path) -> list[Trial]:
-    return read_records(sweep / JOURNAL, _trial)
+    return read_sweep_records(sweep / JOURNAL_FILE, _trial)
 
 
 def write_journal(sweep: Path, trials: Iterable[Trial]) -> None:
-    write_records(sweep / JOURNAL, (asdict(trial) | trial.result() for trial in trials))
+    write_sweep_records(sweep / JOURNAL_FILE, (asdict(trial) | trial.result() for trial in trials))
 
 
 def is_sound(objective: str, value: float | None) -> bool:
@@ -78,9 +81,8 @@ def seconds_spent(trials: Iterable[Trial]) -> float:
     return total
 
 
-def _trial(perplexity: float | None = None, **fields: Any) -> Trial:
-    # Format 1 has only `perplexity`.
-    trial = Trial(**{"value": perplexity, **fields})
+def _trial(**fields: Any) -> Trial:
+    trial = Trial(**migrate.trial(**fields))
     if trial.status == "finished" and not is_sound(trial.objective, trial.value):
         raise ValueError(f"a finished trial needs its {trial.objective}")
     return trial

@@ -10,7 +10,8 @@ import yaml
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from treebench.sweeps.errors import SweepError, one_line
+from treebench.support.errors import TreebenchError, one_line
+from treebench.support.options import check_options
 
 Options = dict[str, Any]
 
@@ -26,13 +27,9 @@ class Range:
     """How many axes of the cube it takes."""
 
     def __post_init__(self) -> None:
-        for bound in (self.low, self.high):
-            if type(bound) not in (int, float) or not math.isfinite(bound):
-                raise ValueError(f"low and high must be numbers, not {bound!r}")
+        check_options(self, "")
         if self.low >= self.high:
             raise ValueError("low must be less than high")
-        if type(self.log) is not bool:
-            raise ValueError(f"log must be true or false, not {self.log!r}")
         if self.log and self.low <= 0:
             raise ValueError("a log scale needs low above 0")
         if self.step is not None:
@@ -115,16 +112,16 @@ class Space:
             content = OmegaConf.to_container(OmegaConf.load(path))
         except (OSError, UnicodeError, yaml.YAMLError, OmegaConfBaseException) as error:
             cause = getattr(error, "strerror", None) or one_line(error)
-            raise SweepError(f"{path}: cannot read this search space: {cause}") from None
+            raise TreebenchError(f"{path}: cannot read this search space: {cause}") from None
         if not isinstance(content, dict) or not content:
-            raise SweepError(f"{path}: expected lines such as `lr: {{low: 0.1, high: 1.0}}`")
+            raise TreebenchError(f"{path}: expected lines such as `lr: {{low: 0.1, high: 1.0}}`")
         dimensions = {}
         # Sorted, so that the order of lines does not change the search.
         for name in sorted(content, key=str):
             try:
                 dimensions[str(name)] = _dimension(content[name])
-            except ValueError as error:
-                raise SweepError(f"{path}: {name!s}: {error}") from None
+            except (TreebenchError, ValueError) as error:
+                raise TreebenchError(f"{path}: {name!s}: {error}") from None
         return cls(dimensions)
 
     @property

@@ -8,14 +8,15 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from treebench.sweeps.errors import SweepError, shown
-from treebench.sweeps.execution.failures import is_blameless
+from treebench.store.run_folder import JOURNAL_FILE
+from treebench.support.errors import TreebenchError
+from treebench.support.files import shown
+from treebench.support.options import Count, Positive, check_options
 from treebench.sweeps.execution.launchers import Needs
 from treebench.sweeps.execution.pool import Job, Pool
 from treebench.sweeps.execution.tickets import Ticket
 from treebench.sweeps.execution.worker import Report
 from treebench.sweeps.search.journal import (
-    JOURNAL,
     PERPLEXITY,
     Trial,
     best_trial,
@@ -31,31 +32,21 @@ log = logging.getLogger(__name__)
 
 MOST_FAILURES_IN_A_ROW = 10
 MOST_ATTEMPTS = 3
-"""For one trial in one command, when a disk or a node fails it."""
+"""How often one command tries a trial that a disk or a node keeps failing."""
 
 
 @dataclass(frozen=True)
 class Budget:
     """No trial is started once either limit is reached. Those in flight run to their end."""
 
-    trials: int | None
-    days: float | None
-    parallel: int
+    trials: Count | None
+    days: Positive | None
+    parallel: Count
 
     def __post_init__(self) -> None:
-        for name, value, kinds, description in (
-            ("trials", self.trials, (int,), "a whole number"),
-            ("days", self.days, (int, float), "a number"),
-            ("parallel", self.parallel, (int,), "a whole number"),
-        ):
-            if value is None and name != "parallel":
-                continue
-            if value is None or type(value) not in kinds or not 0 < value < math.inf:
-                raise SweepError(
-                    f"hydra.sweeper.{name} must be {description} above 0, not {value!r}"
-                )
+        check_options(self, "hydra.sweeper.")
         if self.trials is None and self.days is None:
-            raise SweepError("tuning needs a limit: hydra.sweeper.trials or hydra.sweeper.days")
+            raise TreebenchError("tuning needs a limit: hydra.sweeper.trials or hydra.sweeper.days")
 
     def __str__(self) -> str:
         limits = (self.trials and f"{self.trials} trials", self.days and f"{self.days:g} days")
@@ -86,9 +77,9 @@ class Search:
     def trials(self) -> list[Trial]:
         trials = read_journal(self.folder)
         if any(trial.search not in {self.digest, *self.former_digests} for trial in trials):
-            raise SweepError(
-                f"{self.folder / JOURNAL}: these trials belong to another config or search space; "
-                "choose another hydra.sweep.dir"
+            raise TreebenchError(
+                f"{self.folder / JOURNAL_FILE}: these trials belong to another config or search "
+                "space; choose another hydra.sweep.dir"
             )
         for trial in trials:
             trial.search = self.digest
@@ -106,7 +97,7 @@ class Tuning:
         self._gave_up = False
         self._attempts = Counter[int]()
         for trial in self.trials:
-            if trial.status == "failed" and is_blameless(trial.error or ""):
+            if trial.status == "failed" and trial.blameless:
                 self._try_again(trial)
             elif trial.status == "open":
                 pool.add(_TrialJob(self, trial))
@@ -141,10 +132,11 @@ class Tuning:
 
     def record(self, trial: Trial, report: Report) -> None:
         trial.started, trial.ended, trial.error = report.started, report.ended, report.error
+        trial.blameless = report.blameless
         if not trial.error and not is_sound(trial.objective, report.value):
             trial.error = f"its {trial.objective} is {report.value}"
         self._attempts[trial.number] += 1
-        if is_blameless(trial.error or "") and self._attempts[trial.number] < MOST_ATTEMPTS:
+        if trial.blameless and self._attempts[trial.number] < MOST_ATTEMPTS:
             self._try_again(trial)
             return
         if trial.error:
@@ -157,7 +149,8 @@ class Tuning:
             trial.status, trial.value = "finished", report.value
             self._failures_in_a_row = 0
             outcome = describe(trial.objective, trial.value)
-            outcome += ", the best so far" * (trial is self.best)
+            if trial is self.best:
+                outcome += ", the best so far"
         self.save()
         log.info("%s: %s", shown(trial.folder(self.search.folder)), outcome)
         self._go_on()
@@ -166,7 +159,7 @@ class Tuning:
         log.info(
             "%s: trying again, after: %s", shown(trial.folder(self.search.folder)), trial.error
         )
-        trial.status, trial.error, trial.job = "open", None, None
+        trial.status, trial.error, trial.blameless, trial.job = "open", None, False, None
         self.save()
         self.pool.add(_TrialJob(self, trial))
 
@@ -194,7 +187,7 @@ class Tuning:
         from treebench.sweeps.search.proposals import propose
 
         # A full disk says nothing about a trial's options, and the next command tries it again.
-        unlucky = [trial for trial in self.failed if is_blameless(trial.error or "")]
+        unlucky = [trial for trial in self.failed if trial.blameless]
         options = propose(
             self.search.space,
             [(trial.options, _loss(trial)) for trial in self._with_status("finished")],

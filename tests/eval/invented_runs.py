@@ -13,8 +13,8 @@ from treebench.eval.diagnostics.recall import label_recall
 from treebench.eval.metrics import METRICS
 from treebench.eval.scores import score
 from treebench.eval.signature import Signature, digest_trees
+from treebench.store import migrate
 from treebench.store.formats import read_yaml, write_yaml
-from treebench.store.record import format_1_model
 from treebench.support.files import write_lines
 
 KEYAKI_TESTS = {
@@ -42,13 +42,13 @@ def invent(folder, model="prpn", f1=30.0, *, post=None, seed=1, options=None, **
     options = options or {}
     setting = changes.pop("setting", "len40_punct" if post else "len10_nopunct")
     dataset, protocol = changes.pop("dataset", "ktb"), changes.pop("protocol", "acl2020")
-    config |= {"seed": seed, "protocol": protocol, "model": {"name": model}}
+    config |= {"seed": seed, "protocol": protocol, "model": {"name": model, "hidden": 400}}
     config["dataset"] |= {"name": dataset, "layout": "keyaki"}
     config["setting"] = {"max_length": int(setting[3:5]), "punctuation": "_punct" in setting}
     for key, value in options.items():
         section, _, name = key.rpartition(".")
         (config[section] if section else config)[name] = value
-    title, kind = format_1_model(model)
+    title, kind = migrate.data_facts({}, model).values()
     test_digest = changes.pop("test_digest", KEYAKI_TESTS[setting])
     metrics |= {
         "format": 2,

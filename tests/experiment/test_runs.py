@@ -23,8 +23,8 @@ from tests.helpers import (
 )
 from treebench import experiment
 from treebench.config import RunConfig, compose
-from treebench.experiment.run_folder import locked
 from treebench.store.formats import write_yaml
+from treebench.store.run_folder import locked
 from treebench.support.errors import TreebenchError
 
 # Runs treebench, and kills it outright at the given call of the given method.

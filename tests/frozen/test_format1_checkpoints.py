@@ -15,11 +15,8 @@ import pytest
 
 from tests.helpers import sentence
 from treebench.config import compose
-from treebench.parsers.shared.training.checkpoint import (
-    CHECKPOINT_FILE,
-    load_checkpoint,
-    save_checkpoint,
-)
+from treebench.parsers.shared.training.checkpoint import load_checkpoint, save_checkpoint
+from treebench.store.run_folder import CHECKPOINT_FILE
 from treebench.support.errors import TreebenchError
 
 ARCHIVE = Path(__file__).with_name("format1_checkpoints.tar.gz")

@@ -99,7 +99,7 @@ def test_other_data_is_another_run(stored, commands):
 
 
 def test_a_stopped_run_goes_on_as_if_it_had_never_stopped(commands):
-    [checkpoint] = Path("runs").rglob("checkpoint.safetensors")
+    [checkpoint] = Path("runs").glob("*/prpn_*_seed3_*/checkpoint.safetensors")
     result = succeed("run", *commands["stopped"])
     assert saved_in(result) == checkpoint.parent.resolve()
     assert "resuming from step 3" in result.stderr

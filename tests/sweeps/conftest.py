@@ -6,7 +6,7 @@ import pytest
 from treebench.cli import main
 from treebench.jobs import launching
 from treebench.sweeps.execution.launchers import Launcher
-from treebench.sweeps.execution.worker import Report, explain
+from treebench.sweeps.execution.worker import Report
 
 
 class AtOnce(Launcher):
@@ -25,7 +25,7 @@ class AtOnce(Launcher):
             try:
                 report.value = work()
             except Exception as error:
-                report.error = explain(error)
+                report.fail(error)
             report.ended = time.time()
             report.write(ticket.report_path)
         return ["1"] * len(works)

@@ -21,7 +21,7 @@ from tests.sweeps.drivers import (
     text,
     wait_for,
 )
-from treebench.experiment.run_folder import locked
+from treebench.store.run_folder import locked
 
 
 @pytest.mark.slow

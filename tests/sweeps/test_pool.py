@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from treebench.sweeps.errors import SweepError
+from treebench.store import migrate
+from treebench.support.errors import TreebenchError
 from treebench.sweeps.execution import launchers, pool, sbatch
-from treebench.sweeps.execution.failures import explain_loss, is_blameless
+from treebench.sweeps.execution.failures import explain_loss
 from treebench.sweeps.execution.launchers import Launcher, Local, Needs, Slurm, SubmissionRefused
 from treebench.sweeps.execution.tickets import SlurmUnreachable, State, Ticket, look_up
 from treebench.sweeps.execution.worker import Report
@@ -125,7 +126,7 @@ def test_a_variable_counts_only_where_the_launcher_is_silent(settings, gpu, lost
 
 
 def test_a_time_limit_within_the_warning_is_refused(slurm):
-    with pytest.raises(SweepError, match="longer than signal_delay_s"):
+    with pytest.raises(TreebenchError, match="longer than signal_delay_s"):
         slurm(timeout_min=2, signal_delay_s=120)
 
 
@@ -186,8 +187,10 @@ def test_a_job_that_slurm_has_forgotten_is_judged_by_its_log(
 ):
     ticket = Ticket("name", 0, None, 0, str(tmp_path), "7")
     ticket.log.write_text(f"epoch 3\n{prefix}error: {words}\nsrun: Job step aborted\n")
-    error = explain_loss(ticket, State())
-    assert quoted in error and is_blameless(error) == blameless
+    loss = explain_loss(ticket, State())
+    assert quoted in loss.cause and loss.blameless == blameless
+    # Releases up to 0.2 stored the same message, and nothing else.
+    assert migrate.failure(error=loss.cause)["blameless"] == blameless
 
 
 def test_local_jobs_each_get_a_gpu_of_their_own(tmp_path):

@@ -8,7 +8,6 @@ from treebench.config.overrides import CONF
 from treebench.jobs.grid import Corpora
 from treebench.jobs.tunable import Tunable
 from treebench.support.errors import TreebenchError
-from treebench.sweeps.errors import SweepError
 from treebench.sweeps.search.space import Choice, Range, Space
 
 TEXT = """lr: {low: 1e-4, high: 1e-2, log: true}
@@ -58,7 +57,7 @@ def test_the_cube_maps_evenly_onto_the_space_and_back():
         ("lr: {low: 1, high: 2, scale: log}", "lr: expected low and high"),
         ("lr: {low: 2, high: 1}", "less than high"),
         ("lr: {low: 0, high: 1, log: true}", "low above 0"),
-        ("lr: {low: a, high: 1}", "must be numbers"),
+        ("lr: {low: a, high: 1}", "low must be a number"),
         ("lr: {low: 1, high: 4, step: 2}", "divide the distance"),
         ("lr: {low: 0.5, high: 4, step: 1}", "whole numbers"),
         ("lr: {choices: [1]}", "two or more"),
@@ -67,7 +66,7 @@ def test_the_cube_maps_evenly_onto_the_space_and_back():
     ],
 )
 def test_a_wrong_space_is_refused(tmp_path, text, message):
-    with pytest.raises(SweepError, match=f"space.yaml: .*{message}"):
+    with pytest.raises(TreebenchError, match=f"space.yaml: .*{message}"):
         read(tmp_path, text)
 
 

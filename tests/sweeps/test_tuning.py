@@ -1,10 +1,14 @@
 """The tuning loop, with trials that end when and how the test says."""
 
+import errno
 import math
+import os
 
 import pytest
 
-from treebench.sweeps.errors import SweepError
+from treebench.support.errors import TreebenchError
+from treebench.sweeps.execution.failures import explain_loss
+from treebench.sweeps.execution.tickets import State, Ticket
 from treebench.sweeps.execution.worker import Report
 from treebench.sweeps.search.journal import read_journal
 from treebench.sweeps.search.proposals import propose
@@ -98,23 +102,34 @@ def test_a_fault_in_every_trial_does_not_use_up_the_budget(tmp_path):
     assert len(tuning.trials) == 12 and not tuning.fault
 
 
+def raising(error):
+    report = Report()
+    report.fail(error)
+    return report
+
+
+def lost(state):
+    loss = explain_loss(Ticket("name", 0, None, 0, "no/such/folder", "7"), State(state))
+    return Report(error=loss.cause, blameless=loss.blameless)
+
+
 @pytest.mark.parametrize(
-    ("error", "attempts"),
+    ("report", "attempts"),
     [
-        ("OSError: [Errno 28] No space left on device", MOST_ATTEMPTS),
-        ("trials/000/checkpoint.safetensors: Disk quota exceeded", MOST_ATTEMPTS),
-        ("Slurm job 7 ended as NODE_FAIL, without a result", MOST_ATTEMPTS),
-        ("Slurm job 7 left the queue without a result", MOST_ATTEMPTS),
-        ("Slurm job 7 ended as OUT_OF_MEMORY, without a result", 1),
-        ("Slurm job 7 ended as CANCELLED, without a result", 1),
-        ("training diverged: the loss is nan", 1),
+        (raising(OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))), MOST_ATTEMPTS),
+        (raising(TreebenchError(f"checkpoint: {os.strerror(errno.EDQUOT)}")), MOST_ATTEMPTS),
+        (lost("NODE_FAIL"), MOST_ATTEMPTS),
+        (lost(None), MOST_ATTEMPTS),
+        (lost("OUT_OF_MEMORY"), 1),
+        (lost("CANCELLED"), 1),
+        (raising(TreebenchError("training diverged: the loss is nan")), 1),
     ],
 )
-def test_a_trial_is_tried_again_only_if_a_disk_or_a_node_failed_it(tmp_path, error, attempts):
+def test_a_trial_is_tried_again_only_if_a_disk_or_a_node_failed_it(tmp_path, report, attempts):
     tuning, queue = start(tmp_path, Budget(1, None, 1))
     for _ in range(attempts):
-        queue.pop().end(Report(error=error))
-    assert not queue and [trial.error for trial in tuning.failed] == [error]
+        queue.pop().end(report)
+    assert not queue and [trial.error for trial in tuning.failed] == [report.error]
 
     tuning, queue = start(tmp_path, tuning.budget)
     finish(queue)
@@ -145,5 +160,5 @@ def test_a_damaged_journal_is_named(tmp_path, old, new, message):
     path.write_bytes(b"\xef\xbb\xbf" + clean.replace(b"\n", b"\r\n\r\n"))
     assert read_journal(tmp_path) == trials
     path.write_bytes(clean.replace(old, new))
-    with pytest.raises(SweepError, match=message):
+    with pytest.raises(TreebenchError, match=message):
         read_journal(tmp_path)

@@ -9,13 +9,12 @@ from safetensors import SafetensorError, safe_open
 
 from treebench.parsers.shared.storage import Arrays, is_intact, with_checksum, write_arrays
 from treebench.parsers.shared.training.progress import Progress
+from treebench.store.run_folder import DAMAGED_CHECKPOINT_FILE
 from treebench.support.files import check_format
 
 log = logging.getLogger(__name__)
 
-CHECKPOINT_FILE = "checkpoint.safetensors"
 FORMAT = 2
-"""Format 1 has no checksum."""
 
 
 def save_checkpoint(path: Path, arrays: Arrays, progress: Progress) -> None:
@@ -38,6 +37,6 @@ def load_checkpoint(path: Path) -> tuple[Arrays, Progress] | None:
             return arrays, Progress(**facts["progress"])
     except (SafetensorError, KeyError, TypeError, ValueError):
         pass
-    aside = path.replace(path.with_suffix(".damaged"))
+    aside = path.replace(path.with_name(DAMAGED_CHECKPOINT_FILE))
     log.warning("%s is damaged, so training starts again; it is kept as %s", path, aside.name)
     return None

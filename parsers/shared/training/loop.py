@@ -12,13 +12,10 @@ from typing import Any, Generic, TypeVar
 from treebench.parsers.base import Runtime, Training
 from treebench.parsers.shared.storage import Arrays
 from treebench.parsers.shared.training.budget import Budget
-from treebench.parsers.shared.training.checkpoint import (
-    CHECKPOINT_FILE,
-    load_checkpoint,
-    save_checkpoint,
-)
+from treebench.parsers.shared.training.checkpoint import load_checkpoint, save_checkpoint
 from treebench.parsers.shared.training.progress import History, Position, Progress, Sums
 from treebench.parsers.shared.training.signals import Signals
+from treebench.store.run_folder import CHECKPOINT_FILE, HISTORY_FILE
 from treebench.support.errors import TreebenchError
 from treebench.support.files import write_lines
 
@@ -222,7 +219,7 @@ class Loop(ABC, Generic[Batch]):
     def _write_history(self) -> None:
         if self.runtime.folder:
             records = map(json.dumps, self.progress.history)
-            write_lines(self.runtime.folder / "history.jsonl", records)
+            write_lines(self.runtime.folder / HISTORY_FILE, records)
 
 
 def _in_words(**splits: dict[str, float]) -> str:

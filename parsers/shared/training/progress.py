@@ -36,7 +36,7 @@ class Progress:
     history: list[dict[str, Any]] = field(default_factory=list)
     stopped_by: str | None = None
     planned_epochs: int | None = None
-    """The number of epochs that the run was set to. Checkpoints of format 1 do not say."""
+    """The number of epochs that the run was set to, if that is known."""
 
     def add(self, figures: Sums) -> None:
         for name, (total, count) in figures.items():

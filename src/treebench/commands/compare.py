@@ -10,12 +10,11 @@ from statistics import fmean
 from typing import Any
 
 from treebench.commands.shared.inputs import Inputs, add_options
+from treebench.commands.shared.options import whole_number
 from treebench.eval.metrics import METRICS
 from treebench.eval.scores import LENGTHS, Tally, predicted_spans
 from treebench.eval.significance import CONFIDENCE, compare
 from treebench.support.errors import TreebenchError
-
-_SAMPLES = range(100, 1_000_001)
 
 
 def main(arguments: list[str]) -> int:
@@ -30,13 +29,14 @@ def main(arguments: list[str]) -> int:
     add("a", metavar="A", nargs="+", type=Path, help="one system's trees or run, for each seed")
     add("--against", metavar="B", nargs="+", type=Path, help="the other's")
     add_options(options)
-    add("--samples", type=int, default=10_000, help="a test (default: 10000)")
-    add("--seed", type=int, default=1, help="default: 1")
+    add(
+        "--samples",
+        type=whole_number("--samples", 100, 1_000_000),
+        default=10_000,
+        help="for each test (default: 10000)",
+    )
+    add("--seed", type=whole_number("--seed", 0), default=1, help="default: 1")
     given = options.parse_intermixed_args(arguments)
-    if given.samples not in _SAMPLES:
-        raise TreebenchError(f"--samples must be from {_SAMPLES[0]} to {_SAMPLES[-1]:,}")
-    if given.seed < 0:
-        raise TreebenchError("--seed must not be negative")
     a, b = _sides(given)
 
     inputs = Inputs(given, [*a, *b])

@@ -6,15 +6,16 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tabulate import tabulate
+
+from treebench.commands.shared.options import add_config_dir
 from treebench.config import RunConfig, compose
-from treebench.config.models import import_parser
-from treebench.config.overrides import CONF, search_path
+from treebench.config.models import shipped_class, shipped_models
+from treebench.config.overrides import key_of, last_value, search_path
 from treebench.doctor.cluster_check import Finding, check_cluster
 from treebench.jobs.launching import is_for_hydra
-from treebench.store.formats import read_yaml
 from treebench.support.errors import TreebenchError
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def main(arguments: list[str]) -> int:
     print("\n".join(map(_line, findings)))
     if result and result["speeds"]:
         print(f"\nTraining in {configs[0].trainer.precision} on {result['text']}:\n")
-        print("\n".join(_table([Speed(**each) for each in result["speeds"]])))
+        print(_table([Speed(**each) for each in result["speeds"]]))
     if failed := [finding.name for finding in findings if not finding.passed]:
         raise TreebenchError(f"{len(failed)} of {len(findings)} checks failed: {', '.join(failed)}")
     print(f"\nAll {len(findings)} checks passed.")
@@ -78,7 +79,7 @@ def _options() -> argparse.ArgumentParser:
     options.add_argument(
         "--small", action="store_true", help="shrink the models: quicker, but no guide to speed"
     )
-    options.add_argument("--config-dir", "-cd", type=Path, help="a folder of your own configs")
+    add_config_dir(options)
     return options
 
 
@@ -87,29 +88,27 @@ def _configs(overrides: Sequence[str], is_small: bool) -> list[RunConfig]:
     from treebench.doctor.examination import shrunk
     from treebench.parsers.shared.neural.parser import NeuralParser
 
-    named = [each.removeprefix("model=") for each in overrides if each.startswith("model=")]
-    others = [each for each in overrides if not each.startswith("model=")]
-    if named:
-        models = list(dict.fromkeys(named[-1].split(",")))
+    others = [each for each in overrides if key_of(each) != "model"]
+    if named := last_value(overrides, "model"):
+        models = list(dict.fromkeys(named.split(",")))
     else:
-        # A preset names no class, and is left to the model that it extends.
-        targets = {path.stem: read_yaml(path).get("_target_") for path in CONF.glob("model/*.yaml")}
-        classes = {name: import_parser(target) for name, target in targets.items() if target}
-        models = sorted(name for name, kind in classes.items() if issubclass(kind, NeuralParser))
+        classes = {name: shipped_class(name) for name in shipped_models()}
+        models = [name for name, kind in classes.items() if kind and issubclass(kind, NeuralParser)]
     configs = []
     for model in models:
         config = compose([f"model={model}", *others])
         kind = config.parser_class
         if not (kind and issubclass(kind, NeuralParser)):
             raise TreebenchError(f"doctor checks subclasses of NeuralParser, and {model} is none")
-        config.build_parser()  # A wrong option is the user's slip, and no finding.
+        # Refuse a wrong option now, and do not report it as a failed check.
+        config.build_parser()
         configs.append(shrunk(config) if is_small else config)
     return configs
 
 
 @contextmanager
 def _without_the_trainers_log() -> Iterator[None]:
-    """What it says of two steps on a few sentences would only mislead."""
+    """Silence the trainer, whose figures for two steps on a few sentences would mislead."""
     logger = logging.getLogger("treebench.parsers")
     level = logger.level
     logger.setLevel(logging.ERROR)
@@ -131,11 +130,9 @@ def _line(finding: Finding) -> str:
     )
 
 
-def _table(speeds: Sequence["Speed"]) -> Iterator[str]:
-    width = max(len("model"), *(len(speed.model) for speed in speeds))
-    yield f"{'model':{width}}  parameters  sentences/s  peak GB  epochs    hours"
-    for each in speeds:
-        yield (
-            f"{each.model:{width}}  {each.parameters:10,}  {each.sentences_per_s:11,.1f}  "
-            f"{each.peak_gb:7.1f}  {each.epochs:6}  {each.hours:7,.2f}"
-        )
+def _table(speeds: Sequence["Speed"]) -> str:
+    rows = [
+        (s.model, s.parameters, s.sentences_per_s, s.peak_gb, s.epochs, s.hours) for s in speeds
+    ]
+    headers = ("model", "parameters", "sentences/s", "peak GB", "epochs", "hours")
+    return tabulate(rows, headers, "plain", ("", "", ",.1f", ".1f", "", ",.2f"), intfmt=",")

@@ -10,12 +10,13 @@ from treebench.commands.shared.inputs import Inputs, add_encoding, tree_file
 from treebench.data.trees.tree import Tree
 from treebench.eval.figures.stamp import check_replaceable, write_stamped
 from treebench.eval.predictions.formats import PredictionFile
-from treebench.eval.results.forms import FORMS_FILE, read_forms
+from treebench.eval.results.forms import read_forms
+from treebench.store.run_folder import FORMS_FILE, GOLD_FILE, POSTPROCESSED_FILE, PREDICTED_FILE
 from treebench.support.errors import TreebenchError
 
 KINDS = ("svg", "pdf", "png", "tex")
 
-_RUN_FILES = ("test.gold", "test.pred", "test.postprocessed")
+_RUN_FILES = (GOLD_FILE, PREDICTED_FILE, POSTPROCESSED_FILE)
 
 
 def main(arguments: list[str]) -> int:
@@ -63,7 +64,7 @@ def _options() -> argparse.ArgumentParser:
 def _sentence(given: argparse.Namespace) -> tuple[Tree, Tree | None]:
     """The tree and its gold tree. The words to draw are the gold tree's, if there is one."""
     if given.gold is None:
-        path, encoding = tree_file(given.trees, "test.pred", given.encoding)
+        path, encoding = tree_file(given.trees, PREDICTED_FILE, given.encoding)
         file = PredictionFile(path, encoding)
         read = _up_to(given, ([tree] for _, tree in file.source(file.readings[0]).trees))
         return _spelt([tree for (tree,) in read], path), None
@@ -72,7 +73,7 @@ def _sentence(given: argparse.Namespace) -> tuple[Tree, Tree | None]:
     tree = read[-1][1]
     if inputs.protocol.collapses_predictions:
         tree = tree.collapsed()
-    path, _ = tree_file(given.gold, "test.gold", given.encoding)
+    path, _ = tree_file(given.gold, GOLD_FILE, given.encoding)
     return tree, _spelt([gold for gold, _ in read], path)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from treebench.commands.shared.inputs import add_encoding, check_one_stdin, tree_file
 from treebench.eval.ensemble import ensemble, read_together
 from treebench.eval.predictions.formats import PredictionFile
+from treebench.store.run_folder import PREDICTED_FILE
 from treebench.support.errors import TreebenchError
 
 _WEIGHT = re.compile(r"(\d{1,30}\.?\d{0,30}|\.\d{1,30})(e[-+]?\d\d?)?", re.IGNORECASE)
@@ -34,7 +35,8 @@ def main(arguments: list[str]) -> int:
     size = len(given.predictions)
     weights = [1] * size if given.weights is None else _whole_weights(given.weights, size)
     files = [
-        PredictionFile(*tree_file(path, "test.pred", given.encoding)) for path in given.predictions
+        PredictionFile(*tree_file(path, PREDICTED_FILE, given.encoding))
+        for path in given.predictions
     ]
     sources = read_together(files, unlabelled=given.unlabelled)
     # All or nothing, so that an error leaves no file that looks like a result.

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from treebench.commands.shared.options import add_config_dir, add_trust
 from treebench.commands.shared.summary import summary
 from treebench.config.overrides import search_path
 from treebench.experiment.evaluation import evaluate, evaluation_config
@@ -22,8 +23,8 @@ def main(arguments: list[str]) -> int:
         metavar="KEY=VALUE",
         help="split=dev, or keys of treebench run that do not affect training",
     )
-    options.add_argument("--config-dir", "-cd", type=Path, help="a folder of your own configs")
-    options.add_argument("--trust", metavar="CLASS", help="your own parser's class, to import")
+    add_config_dir(options)
+    add_trust(options)
     given = options.parse_intermixed_args(arguments)
     overrides = [*given.overrides, *search_path(given.config_dir)]
     config = evaluation_config(given.run, overrides, given.trust)

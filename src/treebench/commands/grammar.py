@@ -7,25 +7,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from treebench.commands.shared.options import add_model_options, whole_number
 from treebench.experiment.grammar import LONGEST_SAMPLE, describe_grammar
 from treebench.experiment.trained import TrainedParser
-from treebench.support.errors import TreebenchError
 
 log = logging.getLogger(__name__)
 
 _PARTS = {"over_phrases": "phrase", "over_words": "word"}
-_LEAST = {"symbols": 0, "top": 1, "samples": 0, "sentences": 1}
-_MOST_SAMPLES = 100_000
 
 
 def main(arguments: list[str]) -> int:
     given = _options().parse_intermixed_args(arguments)
-    counts = {name: getattr(given, name) for name in _LEAST}
-    for name, count in counts.items():
-        if count is not None and count < _LEAST[name]:
-            raise TreebenchError(f"--{name} must be at least {_LEAST[name]}, not {count}")
-    if given.samples > _MOST_SAMPLES:
-        raise TreebenchError(f"--samples must be at most {_MOST_SAMPLES:,}")
+    counts = {name: getattr(given, name) for name in ("symbols", "top", "samples", "sentences")}
     trained = TrainedParser(
         given.run, trust=given.trust, device=given.device, threads=given.threads
     )
@@ -49,18 +42,16 @@ def _options() -> argparse.ArgumentParser:
     )
     add = options.add_argument
     add("run", metavar="RUN_DIR", type=Path, help="a finished run of a PCFG")
-    for name, default, purpose in (
-        ("symbols", 8, "symbols to show over phrases, and as many over words"),
-        ("top", 4, "rules, words, labels and examples to show for each"),
-        ("samples", 5, "sentences to draw"),
-        ("seed", 1, "for the samples"),
+    for flag, default, bounds, purpose in (
+        ("--symbols", 8, [0], "symbols to show over phrases, and as many over words (8)"),
+        ("--top", 4, [1], "rules, words, labels and examples to show for each (4)"),
+        ("--samples", 5, [0, 100_000], "sentences to draw (5)"),
+        ("--sentences", None, [1], "parse only so many test sentences (all)"),
     ):
-        add(f"--{name}", metavar="N", type=int, default=default, help=f"{purpose} ({default})")
-    add("--sentences", metavar="N", type=int, help="parse only so many test sentences (all)")
+        add(flag, metavar="N", type=whole_number(flag, *bounds), default=default, help=purpose)
+    add("--seed", metavar="N", type=int, default=1, help="for the samples (1)")
     add("--format", choices=("text", "json"), default="text", type=str.lower)
-    add("--device", default="auto", help="auto, cpu, cuda or cuda:N")
-    add("--threads", type=int, help="default: as many as there are cores")
-    add("--trust", metavar="CLASS", help="your own parser's class, to import")
+    add_model_options(options)
     return options
 
 
@@ -90,7 +81,7 @@ def _lines(found: dict[str, Any], top: int) -> Iterator[str]:
 def _symbol(symbol: dict[str, Any], unit: str, top: int) -> Iterator[str]:
     uses = symbol["uses"]
     shares = [f"{label} {count / uses:.0%}" for label, count in symbol["gold"].items()]
-    heading = f"{symbol['symbol']:6}{uses:,} {unit}{'s' * (uses > 1)}"
+    heading = f"{symbol['symbol']:6}{uses:,} {unit if uses == 1 else unit + 's'}"
     yield f"{heading}: {', '.join(shares[:top])}" if shares else heading
     if unit == "phrase":
         yield f"      → {_choices(symbol['rules'])}"
@@ -100,5 +91,5 @@ def _symbol(symbol: dict[str, Any], unit: str, top: int) -> Iterator[str]:
 
 
 def _choices(choices: list[tuple[Any, ...]]) -> str:
-    """Each is one or two names, and then its probability."""
+    """A choice is one or two names, followed by a probability."""
     return " | ".join(f"{' '.join(names)} {probability:.2g}" for *names, probability in choices)

@@ -6,12 +6,13 @@ import re
 from pathlib import Path
 
 from treebench.commands.shared.inputs import add_reading_options, check_one_stdin, read_predictions
+from treebench.commands.shared.options import add_config_dir
 from treebench.commands.shared.summary import summary
 from treebench.config.overrides import parse_value, prepare_overrides, search_path
-from treebench.eval.results.stored_run import PARTS
 from treebench.experiment import importing
 from treebench.experiment.prediction import HeldOut
 from treebench.store.record import is_finished, read_record
+from treebench.store.run_folder import PARTS
 from treebench.support.errors import TreebenchError
 
 log = logging.getLogger(__name__)
@@ -19,7 +20,7 @@ log = logging.getLogger(__name__)
 
 def main(arguments: list[str]) -> int:
     given = _options().parse_intermixed_args(arguments)
-    files, name, overrides = _sorted_out(given.arguments)
+    files, name, overrides = _split_arguments(given.arguments)
     configs = importing.import_configs(
         name, [*overrides, *search_path(given.config_dir)], len(files)
     )
@@ -64,12 +65,12 @@ def _options() -> argparse.ArgumentParser:
         help="any file that treebench score takes; name=; the keys that choose the data; "
         "runs=, force=true, and seed= for the first file",
     )
-    options.add_argument("--config-dir", "-cd", type=Path, help="a folder of your own configs")
+    add_config_dir(options)
     add_reading_options(options)
     return options
 
 
-def _sorted_out(arguments: list[str]) -> tuple[list[Path], str, list[str]]:
+def _split_arguments(arguments: list[str]) -> tuple[list[Path], str, list[str]]:
     """The files, the name and the other overrides. A file may be called `lr=0.1.txt`."""
     files, name, overrides = [], "", []
     for argument in arguments:

@@ -1,8 +1,8 @@
 """`treebench prepare`: a treebank's prepared files, for use with any other tool."""
 
 import argparse
-from pathlib import Path
 
+from treebench.commands.shared.options import add_config_dir
 from treebench.config import compose
 from treebench.config.overrides import search_path
 from treebench.data.prepare.export import export
@@ -16,7 +16,7 @@ def main(arguments: list[str]) -> int:
         epilog="example: treebench prepare dataset=ktb setting=len40_punct out=DIR",
     )
     options.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="as in treebench run")
-    options.add_argument("--config-dir", "-cd", type=Path, help="a folder of your own configs")
+    add_config_dir(options)
     given = options.parse_intermixed_args(arguments)
     config = compose([*given.overrides, *search_path(given.config_dir)])
     if not config.general.out:

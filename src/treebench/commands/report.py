@@ -4,7 +4,12 @@ import argparse
 from pathlib import Path
 
 from treebench.commands.draw import need_matplotlib
-from treebench.commands.tables import account_for, add_row_options, chosen_tables, printable
+from treebench.commands.shared.showing import (
+    add_row_options,
+    chosen_tables,
+    printable,
+    report_left_out,
+)
 from treebench.eval.figures.stamp import check_replaceable, write_stamped
 from treebench.eval.metrics import METRICS
 from treebench.eval.results.systems import read_runs
@@ -22,7 +27,7 @@ def main(arguments: list[str]) -> int:
     found = read_runs(given.runs)
     tables = chosen_tables(found, given)
     if not (tables or found.tunings):
-        account_for(found, is_empty=True)
+        report_left_out(found, is_empty=True)
     page = given.runs / "report.html"
     check_replaceable(page)
     if given.figures and given.figures.exists() and not given.figures.is_dir():
@@ -35,7 +40,7 @@ def main(arguments: list[str]) -> int:
         number = write_figures(contents, given.figures, given.metric, track)
         print(f"wrote {number} figures to {given.figures}, each as PDF and SVG")
     found.damaged += contents.unread
-    account_for(found, is_empty=False)
+    report_left_out(found, is_empty=False)
     return 0
 
 

@@ -2,22 +2,24 @@
 
 import argparse
 import logging
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from omegaconf import DictConfig
 
-from treebench.commands import tables
+from treebench.commands.shared.options import add_config_dir, whole_number
+from treebench.commands.shared.showing import FORMATS, show_tables, show_worth
 from treebench.config import digest
-from treebench.config.overrides import search_path
+from treebench.config.overrides import last_value, search_path
+from treebench.eval.results.systems import read_runs
+from treebench.eval.tables.choice import Choice
+from treebench.eval.tables.layout import lay_out
 from treebench.jobs import driver, launching
 from treebench.jobs.grid import Corpora
 from treebench.jobs.reproduce import driving, plans
 from treebench.jobs.reproduce.cells import make_cells
-from treebench.jobs.reproduce.plans import Outcome, Plan
+from treebench.jobs.reproduce.plans import Plan
 from treebench.support.errors import TreebenchError
 from treebench.sweeps.execution.pool import Pool
 from treebench.sweeps.search.tuning import Budget
@@ -36,9 +38,6 @@ PLANS = {
 
 def main(arguments: list[str]) -> int:
     given = _options().parse_intermixed_args(arguments)
-    for flag, least in ("seeds", 1), ("parallel", 1), ("trials", 0):
-        if (value := getattr(given, flag)) is not None and value < least:
-            raise TreebenchError(f"--{flag} must be at least {least}, not {value}")
     plan, hydra, corpora = _chosen_plan(given), _hydra_settings(given), Corpora()
     budget = Budget(
         given.trials or hydra.sweeper.trials,
@@ -68,17 +67,13 @@ def main(arguments: list[str]) -> int:
     progress = driving.carry_out(cells, budget, Pool(launcher), folder, corpora)
     try:
         if progress.grid.finished:
-            with _view(progress) as view:
-                plan.show(Outcome(view, configs, given.format, folder))
+            _show(plan, progress, configs[0].general.runs, given.format, folder)
     finally:
         _list_failures(progress)
     if progress.grid.failures or progress.faults:
-        raise TreebenchError(
-            f"the table is incomplete: {len(progress.grid.failures)} of "
-            f"{len(progress.grid.runs)} runs"
-            + f" and {len(progress.faults)} tuning runs" * bool(progress.faults)
-            + " failed"
-        )
+        runs = f"{len(progress.grid.failures)} of {len(progress.grid.runs)} runs"
+        tunings = f" and {len(progress.faults)} tuning runs" if progress.faults else ""
+        raise TreebenchError(f"the table is incomplete: {runs}{tunings} failed")
     return 0
 
 
@@ -100,19 +95,29 @@ def _options() -> argparse.ArgumentParser:
     add("--models", type=_names, help="such as baselines,ccm,cpcfg; default: the table's")
     add("--datasets", type=_words, help="such as craft,icon; default: the table's")
     add("--settings", type=_names, help="such as len10_nopunct; default: the table's")
-    add("--seeds", type=int, metavar="N", help="run seeds 1 to N; default: the table's")
+    add(
+        "--seeds",
+        type=whole_number("--seeds", 1),
+        metavar="N",
+        help="run seeds 1 to N; default: the table's",
+    )
     add(
         "--trials",
-        type=int,
+        type=whole_number("--trials", 0),
         metavar="N",
         help="for each tuning run; 0: no tuning; default: 100 for Li et al., else 0",
     )
     add("--days", type=float, help="for each tuning run; default: 5")
-    add("--parallel", type=int, metavar="N", help="jobs in flight, trials included")
+    add(
+        "--parallel",
+        type=whole_number("--parallel", 1),
+        metavar="N",
+        help="jobs in flight, trials included",
+    )
     add("--slurm", action="store_true", help="submit jobs with hydra/launcher=slurm")
     add("--dry-run", action="store_true", help="list the jobs, and start none")
-    add("--format", choices=tables.FORMATS, default="markdown", type=str.lower)
-    add("--config-dir", "-cd", type=Path, help="a folder of your own configs")
+    add("--format", choices=FORMATS, default="markdown", type=str.lower)
+    add_config_dir(options)
     return options
 
 
@@ -126,16 +131,16 @@ def _names(text: str) -> list[str]:
 
 def _chosen_plan(given: argparse.Namespace) -> Plan:
     plan = PLANS[given.table][0]
-    if given.format not in plan.formats:
-        raise TreebenchError(f"{given.table} has only these formats: {', '.join(plan.formats)}")
+    if plan.layout == "worth" and given.format == "tsv":
+        raise TreebenchError(f"{given.table} has only these formats: markdown, latex")
     settings = given.settings or plan.settings
     if given.settings and isinstance(plan.settings, Mapping):
         settings = dict.fromkeys(plan.settings, given.settings)
-    named = [each.partition("=")[2] for each in given.overrides if each.startswith("dataset=")]
+    named = last_value(given.overrides, "dataset") or ""
     asks_to_tune = plan.tunes or given.days is not None
     return replace(
         plan,
-        datasets=[*(given.datasets or ()), *_words(named[-1] if named else "")] or plan.datasets,
+        datasets=[*(given.datasets or ()), *_words(named)] or plan.datasets,
         settings=settings,
         models=given.models or plan.models,
         seeds=given.seeds or plan.seeds,
@@ -152,15 +157,19 @@ def _hydra_settings(given: argparse.Namespace) -> DictConfig:
     return launching.hydra_settings([*groups, *overrides, *search_path(given.config_dir)])
 
 
-@contextmanager
-def _view(progress: driving.Progress) -> Iterator[Path]:
-    """Only these runs: their folder may hold other tables, and runs on an earlier budget."""
-    with tempfile.TemporaryDirectory() as view:
-        for folder in *progress.grid.runs, *(each.search.folder for each in progress.tunings):
-            link = Path(view, *folder.parts[-2:])
-            link.parent.mkdir(exist_ok=True)
-            link.symlink_to(folder)
-        yield Path(view)
+def _show(plan: Plan, progress: driving.Progress, runs: str, form: str, sweep: Path) -> None:
+    if plan.layout == "worth":
+        # All the user's runs count, as any unsupervised one on the same test set has a worth.
+        found = read_runs(Path(runs))
+        show_worth(found, lay_out(found), form, figures=sweep)
+        return
+    # Only this plan's runs count: their folder may hold other tables, and earlier budgets.
+    own = [*progress.grid.finished, *progress.grid.failures]
+    own += [tuning.search.folder for tuning in progress.tunings]
+    found = read_runs(Path(runs), only=[folder for folder in own if folder.is_dir()])
+    tables = lay_out(found)
+    choice = Choice([], [], any(table.paper for table in tables))
+    show_tables(found, tables, choice, form, is_by_dataset=plan.layout == "by_dataset")
 
 
 def _list_failures(progress: driving.Progress) -> None:

@@ -7,10 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import hydra
-import yaml
-from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
 from treebench.config.models import (
     import_parser,
@@ -20,9 +17,7 @@ from treebench.config.models import (
     source_digest,
 )
 from treebench.config.overrides import (
-    CONF,
-    HYDRA_VERSION,
-    explain,
+    hydra_at_work,
     prepare_overrides,
     typed_options,
 )
@@ -43,11 +38,8 @@ _OURS = {"split": "evaluate", "trained_on": "evaluate", "imported": "import"}
 def compose(overrides: Sequence[str] = ()) -> RunConfig:
     """The run that these command-line overrides describe."""
     overrides = prepare_overrides(overrides)
-    try:
-        with hydra.initialize_config_dir(str(CONF), version_base=HYDRA_VERSION):
-            return resolve(hydra.compose("config", overrides), overrides)
-    except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
-        raise explain(error, overrides) from None
+    with hydra_at_work(overrides):
+        return resolve(hydra.compose("config", overrides), overrides)
 
 
 def resolve(config: DictConfig, overrides: Sequence[str] | None = None) -> RunConfig:

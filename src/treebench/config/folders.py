@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from treebench.store.formats import FORMAT, read_yaml
 from treebench.store.identity import digest
+from treebench.store.run_folder import CONFIG_FILE, DATA_FILE
 from treebench.support.errors import TreebenchError
 from treebench.support.files import read_json
 
@@ -33,7 +34,7 @@ def find(config: RunConfig) -> Path:
     """The folder that holds this run, even if the data or the project has moved since."""
     new = named(config)
     # A sweep makes the folder before the run begins, so only a config shows that it is taken.
-    if not (new / "config.yaml").exists():
+    if not (new / CONFIG_FILE).exists():
         for folder, stored in relatives(config):
             # Without the data nothing can be matched, and the run itself will say what is wrong.
             with suppress(TreebenchError):
@@ -45,10 +46,10 @@ def find(config: RunConfig) -> Path:
 def relatives(config: RunConfig) -> Iterator[tuple[Path, dict[str, Any]]]:
     """The stored configs of the same model and seed under `runs`, and of any run beside `out`."""
     new = named(config)
-    paths = sorted(new.parent.glob(f"{new.name.rpartition('_')[0]}_*/config.yaml"))
+    paths = sorted(new.parent.glob(f"{new.name.rpartition('_')[0]}_*/{CONFIG_FILE}"))
     if config.general.out:
         with suppress(OSError):
-            paths += sorted(Path(config.general.out).parent.glob("*/config.yaml"))
+            paths += sorted(Path(config.general.out).parent.glob(f"*/{CONFIG_FILE}"))
     for path in paths:
         with suppress(TreebenchError, OSError):
             yield path.parent, _read_config(path, path.stat().st_mtime_ns)
@@ -56,7 +57,7 @@ def relatives(config: RunConfig) -> Iterator[tuple[Path, dict[str, Any]]]:
 
 def data_digest(folder: Path) -> str:
     """Of the prepared data that a stored run saw."""
-    return str(read_json(folder / "data.json", FORMAT).get("digest"))
+    return str(read_json(folder / DATA_FILE, FORMAT).get("digest"))
 
 
 def _own_digest(config: RunConfig) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 from omegaconf import OmegaConf
 
-from treebench.config.overrides import CONF
+from treebench.config.overrides import CONF, last_value
 from treebench.parsers.base import Parser
 from treebench.store.identity import digest
 from treebench.support.errors import TreebenchError
@@ -47,10 +47,21 @@ def shipped_options(name: str) -> dict[str, Any]:
     return inherited | {str(key): value for key, value in options.items()}
 
 
+def shipped_models() -> list[str]:
+    """The built-in models, without presets such as `tnpcfg_small`."""
+    names = sorted(path.stem for path in (CONF / "model").glob("*.yaml"))
+    return [name for name in names if shipped_options(name)["name"] == name]
+
+
+def shipped_class(name: str) -> type[Parser] | None:
+    """The class of a built-in model. The oracle has none."""
+    target = shipped_options(name)["_target_"]
+    return import_parser(target) if target else None
+
+
 def preset_options(overrides: Sequence[str]) -> dict[str, Any]:
     """The shipped file that the last `model=` names, such as the preset `tnpcfg_small`."""
-    names = [each.removeprefix("model=") for each in overrides if each.startswith("model=")]
-    return shipped_options(names[-1]) if names else {}
+    return shipped_options(last_value(overrides, "model") or "")
 
 
 # Once for each class, as a file that is edited after its import is not the code that runs.

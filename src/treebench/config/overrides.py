@@ -1,20 +1,24 @@
 """Hydra's overrides as people type them, and its errors as one line each."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import hydra
+import yaml
 from hydra.core.config_store import ConfigStore
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
 from treebench.support.errors import TreebenchError
 
 CONF = (Path(__file__).parents[1] / "conf").resolve()
 HYDRA_VERSION = "1.3"
+HYDRA_ERRORS = (HydraException, OmegaConfBaseException, yaml.YAMLError)
 
 # Hydra's grammar refuses most paths that are not plain ASCII, and splits them at commas.
 _TEXT_KEYS = re.compile(
@@ -84,6 +88,27 @@ def _own_folders(overrides: Sequence[str]) -> list[Path]:
     return [folder for folder in folders if folder.resolve() != CONF]
 
 
+def key_of(override: str) -> str:
+    """The key that an override sets, adds or deletes: `model.lr` for `+model.lr=0.1`."""
+    return override.lstrip("+~").partition("=")[0]
+
+
+def last_value(overrides: Sequence[str], key: str) -> str | None:
+    """What the last override of this key says, as it was typed."""
+    values = [each.partition("=")[2] for each in overrides if key_of(each) == key]
+    return values[-1] if values else None
+
+
+@contextmanager
+def hydra_at_work(overrides: Sequence[str]) -> Iterator[None]:
+    """Start Hydra on our configs, and turn any error that it raises into one line."""
+    try:
+        with hydra.initialize_config_dir(str(CONF), version_base=HYDRA_VERSION):
+            yield
+    except HYDRA_ERRORS as error:
+        raise explain(error, overrides) from None
+
+
 def parse_value(override: str) -> object:
     """The one value that a prepared override gives."""
     try:
@@ -97,8 +122,7 @@ def parse_value(override: str) -> object:
 
 def typed_options(overrides: Sequence[str]) -> set[str]:
     """The model's options that these overrides set."""
-    keys = (override.lstrip("+").partition("=")[0] for override in overrides)
-    return {key.split(".")[1] for key in keys if key.startswith("model.")}
+    return {key.split(".")[1] for key in map(key_of, overrides) if key.startswith("model.")}
 
 
 def explain(error: Exception, overrides: Sequence[str]) -> TreebenchError:
@@ -125,7 +149,7 @@ def _neighbours(key: str, overrides: Sequence[str]) -> str:
     chosen = [
         override.split(",")[0]
         for override in overrides
-        if override.partition("=")[0] in (*_GROUPS, *_HYDRA_GROUPS)
+        if key_of(override) in (*_GROUPS, *_HYDRA_GROUPS)
     ]
     try:
         with hydra.initialize_config_dir(str(CONF), version_base=HYDRA_VERSION):

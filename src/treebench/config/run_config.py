@@ -34,6 +34,7 @@ from treebench.store.identity import (
     without,
 )
 from treebench.store.record import ModelKind
+from treebench.store.run_folder import CONFIG_FILE
 from treebench.support.errors import TreebenchError
 from treebench.support.options import Count, added, added_options, check_options
 
@@ -100,7 +101,7 @@ class RunConfig:
     @classmethod
     def stored(cls, folder: Path, **changes: Any) -> Self:
         """The config of a run on disk. Nothing is imported until `parser_class` is asked for."""
-        path = folder / "config.yaml"
+        path = folder / CONFIG_FILE
         values = read_yaml(path)
         try:
             return cls({**values, "force": False, **changes})
@@ -191,8 +192,8 @@ class RunConfig:
         return without(self.identity(values), [f"model.{option}" for option in options])
 
     def differences(self, stored: Mapping[str, Any]) -> list[str]:
-        """The keys that make a stored config another run. Format 1 did not record `source`."""
-        unknown = () if stored.get("source") else ("source",)
+        """The keys that make a stored config another run."""
+        unknown = migrate.unrecorded_keys(stored)
         return differences(without(self.identity(), unknown), self.identity(stored))
 
     @cached_property

@@ -11,11 +11,11 @@ from typing import Any
 
 from treebench.config.overrides import search_path
 from treebench.jobs import driver, launching
-from treebench.jobs.work import reporting
+from treebench.store.run_folder import DRIVER_LOCK_FILE, locked
+from treebench.support.console import show_log
 from treebench.support.errors import TreebenchError
-from treebench.support.files import read_json, write_json
-from treebench.support.locks import holding, is_held
-from treebench.sweeps.errors import shown
+from treebench.support.files import read_json, shown, write_json
+from treebench.support.locks import is_held
 from treebench.sweeps.execution.launchers import Needs
 from treebench.sweeps.execution.pool import Job, Pool
 from treebench.sweeps.execution.tickets import Ticket
@@ -98,17 +98,15 @@ def _in_job(work: Callable[[], Any], folder: Path) -> None:
     if "warned" in notes:
         note(requeued=True)
     # Like a run's lock, it is held as the job is requeued, and must be free in the next slot.
-    with (
-        reporting(),
-        holding(folder / ".lock", "the job's own lock was still held after its requeue"),
-    ):
+    show_log()
+    with locked(folder, "the job's own lock was still held after its requeue"):
         if "warned" in notes:
             return
-        note(host=socket.gethostname(), sees_lock=is_held(folder / driver.DRIVER_LOCK))
+        note(host=socket.gethostname(), sees_lock=is_held(folder / DRIVER_LOCK_FILE))
         try:
             note(result=work())
         except Exception as error:
-            note(error=str(error) if isinstance(error, TreebenchError) else explain(error))
+            note(error=explain(error))
         note(warned=True)
         # What Slurm sends before the time limit.
         signal.raise_signal(signal.SIGUSR2)

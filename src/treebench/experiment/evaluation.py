@@ -10,13 +10,14 @@ from typing import Any
 
 from treebench.config import RunConfig, compose, folders
 from treebench.config.composing import make_paths_absolute
-from treebench.config.overrides import parse_value, prepare_overrides
+from treebench.config.overrides import key_of, parse_value, prepare_overrides
 from treebench.data.prepare.corpus import Corpus, prepare
 from treebench.experiment import prediction, run_folder, training
 from treebench.experiment.recording import record
 from treebench.experiment.running import already_finished, occupying
 from treebench.experiment.trained import token_reader, trusted_config
 from treebench.store.record import RunRecord, read_record
+from treebench.store.run_folder import MODEL_FOLDER
 from treebench.support.errors import TreebenchError
 
 log = logging.getLogger(__name__)
@@ -73,7 +74,7 @@ def evaluate(source: Path, config: RunConfig) -> RunRecord:
         with run_folder.logged(config.folder):
             log.info("evaluating the model of %s in %s", source, config.folder)
             parser = training.new_parser(config)
-            parser.load(source / "model")
+            parser.load(source / MODEL_FOLDER)
             learnt = training.read_training(source)
             training.adopt(source, config.folder, learnt)
             predictions = prediction.parse_held_out(config, parser, corpus, held_out)
@@ -83,7 +84,7 @@ def evaluate(source: Path, config: RunConfig) -> RunRecord:
 def _overridden(trained: RunConfig, overrides: Sequence[str], runs: Path) -> dict[str, Any]:
     values = copy.deepcopy(trained.values)
     values |= {"device": "auto", "threads": None, "runs": str(runs), "out": None, "split": "test"}
-    keys = [override.lstrip("+").partition("=")[0] for override in overrides]
+    keys = list(map(key_of, overrides))
     by_key = dict(zip(keys, overrides, strict=True))
     composed = [key for key in keys if key in _GROUPS or key.startswith("hydra.searchpath")]
     if sections := {section for key in composed for section in _GROUPS.get(key, ())}:
@@ -130,7 +131,7 @@ def _corpus(config: RunConfig, source: Path, trained: RunConfig) -> Corpus:
 def _model_digest(source: Path) -> str:
     """So that an evaluation is not taken for that of a model that has been trained again."""
     whole = hashlib.sha256()
-    for path in sorted((source / "model").rglob("*")):
+    for path in sorted((source / MODEL_FOLDER).rglob("*")):
         if path.is_file():
             with path.open("rb") as file:
                 whole.update(hashlib.file_digest(file, "sha256").digest())

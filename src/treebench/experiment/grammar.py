@@ -10,12 +10,12 @@ from typing import Any
 from treebench.data.trees.brackets import read_trees
 from treebench.data.trees.tree import Tree
 from treebench.eval.diagnostics.induced import Alignment
-from treebench.eval.results.stored_run import GOLD_FILE
 from treebench.eval.signature import Signature, digest_trees
 from treebench.experiment.trained import TrainedParser
 from treebench.experiment.training import limited
 from treebench.parsers.shared.grammar import HasGrammar, InducedGrammar
 from treebench.store.record import read_record
+from treebench.store.run_folder import GOLD_FILE
 from treebench.support.errors import TreebenchError
 
 LONGEST_SAMPLE = 40

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from treebench.config import RunConfig, compose
+from treebench.config.overrides import key_of
 from treebench.data.trees.tree import Tree
 from treebench.experiment import run_folder, training
 from treebench.experiment.prediction import HeldOut, Predictions
 from treebench.experiment.recording import record
 from treebench.experiment.running import already_finished, occupying
 from treebench.store.record import RunRecord, is_finished
+from treebench.store.run_folder import PREDICTED_FILE
 from treebench.support.errors import TreebenchError
 from treebench.support.files import read_lines
 
@@ -20,7 +22,7 @@ _KEYS = ("data", "dataset", "setting", "protocol", "seed", "runs", "out", "force
 def import_configs(name: str, overrides: Sequence[str], count: int) -> list[RunConfig]:
     """A config for each of `count` files, whose seeds go up from `seed`."""
     for override in overrides:
-        key = override.lstrip("+").partition("=")[0]
+        key = key_of(override)
         if key.partition(".")[0] not in _KEYS:
             choices = ", ".join(("name", *_KEYS[:-1]))
             raise TreebenchError(f"import does not take {key}; choose from: {choices}")
@@ -40,7 +42,7 @@ def predictions_of(raw: list[Tree] | None, postprocessed: list[Tree] | None) -> 
 
 def check_no_other_trees(config: RunConfig, predictions: Predictions) -> None:
     """A name and a seed stand for one file. Importing the same one again is harmless."""
-    path = config.folder / "test.pred"
+    path = config.folder / PREDICTED_FILE
     run_folder.check_owner(config)
     if config.general.force or not path.exists():
         return

@@ -19,6 +19,7 @@ from treebench.experiment.checked_trees import postprocess, predict
 from treebench.experiment.training import limited
 from treebench.parsers.base import Parser
 from treebench.store.record import Results
+from treebench.store.run_folder import FORMS_FILE, GOLD_FILE, POSTPROCESSED_FILE, PREDICTED_FILE
 from treebench.support.errors import TreebenchError
 from treebench.support.files import write_lines
 
@@ -97,11 +98,11 @@ def oracle(held_out: HeldOut) -> Predictions:
 def write_trees(folder: Path, held_out: HeldOut, predictions: Predictions) -> None:
     if not held_out.gold:
         return
-    write_lines(folder / "test.gold", held_out.gold)
-    write_lines(folder / "test.forms", (" ".join(s.forms or s.words) for s in held_out.sentences))
-    write_lines(folder / "test.pred", predictions.trees)
+    write_lines(folder / GOLD_FILE, held_out.gold)
+    write_lines(folder / FORMS_FILE, (" ".join(s.forms or s.words) for s in held_out.sentences))
+    write_lines(folder / PREDICTED_FILE, predictions.trees)
     if predictions.postprocessed:
-        write_lines(folder / "test.postprocessed", predictions.postprocessed)
+        write_lines(folder / POSTPROCESSED_FILE, predictions.postprocessed)
     for name, trees in predictions.labelled_files.items():
         write_lines(folder / name, trees)
 

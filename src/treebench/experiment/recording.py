@@ -18,6 +18,7 @@ from treebench.store.record import (
     read_record,
     write_record,
 )
+from treebench.store.run_folder import HISTORY_FILE, MODEL_FOLDER
 from treebench.support.files import write_lines
 
 # What may differ between the runs of one row. Tables tell versions of `source` apart themselves.
@@ -35,9 +36,9 @@ def record(
     """`started` is when this process took up the run, by `time.monotonic`."""
     folder, general = config.folder, config.general
     write_trees(folder, held_out, predictions)
-    (folder / "model").mkdir(exist_ok=True)
-    if not (folder / "history.jsonl").exists():
-        write_lines(folder / "history.jsonl", [])
+    (folder / MODEL_FOLDER).mkdir(exist_ok=True)
+    if not (folder / HISTORY_FILE).exists():
+        write_lines(folder / HISTORY_FILE, [])
     train_wall_s = training.wall_s or 0
     dev = {name: float(value) for name, value in training.dev.items() if math.isfinite(value)}
     origin = general.trained_on

@@ -9,10 +9,15 @@ from typing import Any
 
 from treebench.config import RunConfig, folders
 from treebench.data.prepare.corpus import Corpus
-from treebench.experiment.run_folder import remove
-from treebench.parsers.shared.training.checkpoint import CHECKPOINT_FILE
 from treebench.store.identity import differences
 from treebench.store.record import RunRecord, read_record
+from treebench.store.run_folder import (
+    CHECKPOINT_FILE,
+    HISTORY_FILE,
+    MODEL_FOLDER,
+    TRAINING_FILE,
+    remove,
+)
 from treebench.support.errors import TreebenchError
 from treebench.support.files import atomic
 
@@ -45,17 +50,19 @@ def continue_shorter_run(config: RunConfig, corpus: Corpus, donors: Sequence[Pat
         epochs, folder = max(shorter)
         log.info("going on from epoch %g of %s", epochs, folder)
         # What a model checks on resuming, such as which word vectors it had, lies beside it.
-        notes = [path for path in folder.glob("*.json") if (folder / "model" / path.name).exists()]
+        notes = [
+            path for path in folder.glob("*.json") if (folder / MODEL_FOLDER / path.name).exists()
+        ]
         for path in *notes, folder / CHECKPOINT_FILE:
             _copy(path, config.folder)
 
 
 def copy_model(source: Path, folder: Path) -> None:
-    remove(folder / "training.json")
-    remove(folder / "model")
-    shutil.copytree(source / "model", folder / "model", copy_function=shutil.copyfile)
-    if (source / "history.jsonl").exists():
-        _copy(source / "history.jsonl", folder)
+    remove(folder / TRAINING_FILE)
+    remove(folder / MODEL_FOLDER)
+    shutil.copytree(source / MODEL_FOLDER, folder / MODEL_FOLDER, copy_function=shutil.copyfile)
+    if (source / HISTORY_FILE).exists():
+        _copy(source / HISTORY_FILE, folder)
 
 
 def _copy(path: Path, folder: Path) -> None:

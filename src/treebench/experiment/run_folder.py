@@ -4,46 +4,33 @@
 """
 
 import logging
-import shutil
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from treebench.config import RunConfig
 from treebench.config.folders import data_digest
 from treebench.config.models import is_built_in
 from treebench.data.prepare.corpus import Corpus
-from treebench.parsers.shared.training.checkpoint import CHECKPOINT_FILE
 from treebench.store.formats import FORMAT, read_yaml, write_yaml
+from treebench.store.run_folder import (
+    CONFIG_FILE,
+    DATA_FILE,
+    FAILURE_FILE,
+    LOG_FILE,
+    RESULT_FILES,
+    remove,
+)
 from treebench.support.errors import TreebenchError
 from treebench.support.files import write_json, write_lines
-from treebench.support.locks import holding
 
-# The record goes first, so that a folder that is half cleared never counts as finished.
-_RESULTS = (
-    *("metrics.json", "trial.json", "training.json", "model", CHECKPOINT_FILE, "history.jsonl"),
-    *(
-        "test.gold",
-        "test.pred",
-        "test.postprocessed",
-        "test.forms",
-        "failure.txt",
-        "data.json",
-        "checkpoint.damaged",
-    ),
-    *("test.labelled.gold", "test.labelled.pred"),
-)
-FILES = (*_RESULTS, "config.yaml", "log.txt")
-
-
-def locked(folder: Path) -> AbstractContextManager[None]:
-    return holding(folder / ".lock", busy=f"{folder} is busy: another process is running there")
+FILES = (*RESULT_FILES, CONFIG_FILE, LOG_FILE)
 
 
 def check_owner(config: RunConfig, corpus: Corpus | None = None) -> None:
     """Refuse a folder that holds the user's files, another run, or a run on other data."""
     folder = config.folder
-    if not (folder / "config.yaml").exists():
+    if not (folder / CONFIG_FILE).exists():
         names = [*FILES, *_own_checkpoints(config)]
         if clashes := [name for name in names if (folder / name).exists()]:
             raise TreebenchError(
@@ -51,7 +38,7 @@ def check_owner(config: RunConfig, corpus: Corpus | None = None) -> None:
                 "choose another folder with out="
             )
         return
-    stored = read_yaml(folder / "config.yaml")
+    stored = read_yaml(folder / CONFIG_FILE)
     keys = config.differences(stored)
     if others := [key for key in keys if key not in ("source", "trained_on.model")]:
         there, here = (
@@ -72,11 +59,11 @@ def check_owner(config: RunConfig, corpus: Corpus | None = None) -> None:
 def staleness(config: RunConfig, corpus: Corpus | None) -> str | None:
     """What has changed beneath the stored run, whose config is otherwise this one."""
     folder = config.folder
-    if not (folder / "config.yaml").exists():
+    if not (folder / CONFIG_FILE).exists():
         return None
-    if keys := config.differences(read_yaml(folder / "config.yaml")):
+    if keys := config.differences(read_yaml(folder / CONFIG_FILE)):
         return f"of an earlier version of the {'parser' if 'source' in keys else 'trained model'}"
-    if corpus and (folder / "data.json").exists() and data_digest(folder) != corpus.digest:
+    if corpus and (folder / DATA_FILE).exists() and data_digest(folder) != corpus.digest:
         return "on other data: the treebank's files have changed since"
     return None
 
@@ -84,9 +71,9 @@ def staleness(config: RunConfig, corpus: Corpus | None) -> str | None:
 def describe(config: RunConfig, corpus: Corpus) -> None:
     """Write what makes the folder this run's, unless it is there."""
     folder = config.folder
-    if not (folder / "config.yaml").exists():
-        write_yaml(folder / "config.yaml", config.values)
-    if not (folder / "data.json").exists():
+    if not (folder / CONFIG_FILE).exists():
+        write_yaml(folder / CONFIG_FILE, config.values)
+    if not (folder / DATA_FILE).exists():
         facts = {
             "format": FORMAT,
             "title": config.title,
@@ -96,17 +83,17 @@ def describe(config: RunConfig, corpus: Corpus) -> None:
             "known_marks": corpus.known_marks,
             "vocabulary": corpus.vocabulary,
         }
-        write_json(folder / "data.json", facts)
+        write_json(folder / DATA_FILE, facts)
 
 
 def clear(config: RunConfig) -> None:
     """Delete what the run wrote, but for its log. Anything that the user put there stays."""
     folder = config.folder
-    if not (folder / "config.yaml").exists():
+    if not (folder / CONFIG_FILE).exists():
         return
-    for name in *_RESULTS, *_own_checkpoints(config):
+    for name in *RESULT_FILES, *_own_checkpoints(config):
         remove(folder / name)
-    write_yaml(folder / "config.yaml", config.values)
+    write_yaml(folder / CONFIG_FILE, config.values)
 
 
 def _own_checkpoints(config: RunConfig) -> list[str]:
@@ -114,13 +101,6 @@ def _own_checkpoints(config: RunConfig) -> list[str]:
     if is_built_in(config.target):
         return []
     return sorted(path.name for path in config.folder.glob("checkpoint*"))
-
-
-def remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
 
 
 class _RunLog(logging.FileHandler):
@@ -131,10 +111,10 @@ class _RunLog(logging.FileHandler):
 @contextmanager
 def logged(folder: Path) -> Iterator[None]:
     """Copy the log into `log.txt`, and leave the cause of a failure in `failure.txt`."""
-    failure = folder / "failure.txt"
+    failure = folder / FAILURE_FILE
     failure.unlink(missing_ok=True)
     logger = logging.getLogger("treebench")
-    handler = _RunLog(folder / "log.txt", encoding="utf-8", errors="backslashreplace")
+    handler = _RunLog(folder / LOG_FILE, encoding="utf-8", errors="backslashreplace")
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     level = logger.level
     logger.addHandler(handler)

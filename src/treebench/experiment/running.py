@@ -11,8 +11,8 @@ from treebench.config.models import import_parser, source_digest
 from treebench.data.prepare.corpus import Corpus
 from treebench.experiment import prediction, run_folder, training
 from treebench.experiment.recording import record
-from treebench.parsers.shared.training.checkpoint import CHECKPOINT_FILE
-from treebench.store.record import METRICS_FILE, RunRecord, read_record
+from treebench.store.record import RunRecord, read_record
+from treebench.store.run_folder import CHECKPOINT_FILE, METRICS_FILE, TRIAL_FILE, locked
 from treebench.support.errors import DamagedFile, TreebenchError
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ def run_trial(config: RunConfig) -> float:
     objective = config.parser_class and config.parser_class.tuning_objective()
     if not objective:
         raise TreebenchError(f"{config.model_name} has no perplexity, so it cannot be tuned")
-    path = config.folder / "trial.json"
+    path = config.folder / TRIAL_FILE
     with occupying(config) as corpus:
         try:
             learnt = training.read_training_file(path) if path.exists() else None
@@ -81,7 +81,7 @@ def discard(config: RunConfig) -> None:
     """Delete the run's results, so that it starts afresh."""
     forced = RunConfig({**config.values, "force": True, "out": str(config.folder)})
     if config.folder.exists():
-        with run_folder.locked(config.folder):
+        with locked(config.folder):
             run_folder.check_owner(forced)
             run_folder.clear(config)
 
@@ -92,7 +92,7 @@ def occupying(config: RunConfig) -> Iterator[Corpus]:
     folder = config.folder
     run_folder.check_owner(config)
     corpus = config.corpus()
-    with run_folder.locked(folder):
+    with locked(folder):
         run_folder.check_owner(config, corpus)
         # A forced run that was interrupted goes on, like any other.
         is_finished = (folder / METRICS_FILE).exists()

@@ -22,6 +22,7 @@ from treebench.experiment.training import limited
 from treebench.parsers.base import Parser, Training
 from treebench.parsers.supervised.base import Example, SupervisedParser
 from treebench.parsers.supervised.word_classes import word_classes
+from treebench.store.run_folder import LABELLED_GOLD_FILE, LABELLED_PREDICTED_FILE
 from treebench.support.errors import TreebenchError
 
 log = logging.getLogger(__name__)
@@ -104,7 +105,7 @@ def test(config: RunConfig, parser: Parser, corpus: Corpus) -> Tested:
         results["labelled"] = labelled_scores(gold, scored)
         if heads := _heads(config):
             results["dependencies"] = dependency_scores(gold, scored, heads)
-        files = {"test.labelled.gold": gold, "test.labelled.pred": scored}
+        files = {LABELLED_GOLD_FILE: gold, LABELLED_PREDICTED_FILE: scored}
     trees = [
         dataclasses.replace(tree.collapsed(), tags=sentence.tags)
         for tree, sentence in zip(found, sentences, strict=True)

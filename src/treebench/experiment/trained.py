@@ -11,7 +11,7 @@ from treebench.data.tokens import TokenReader
 from treebench.data.trees.tree import Sentence, Tree, escape
 from treebench.experiment.checked_trees import parse_without_punctuation, postprocess, predict
 from treebench.store.formats import FORMAT
-from treebench.store.record import METRICS_FILE
+from treebench.store.run_folder import DATA_FILE, METRICS_FILE, MODEL_FOLDER
 from treebench.support.errors import TreebenchError
 from treebench.support.files import read_json
 
@@ -40,7 +40,7 @@ def trusted_config(folder: Path, trust: str | None, **changes: object) -> RunCon
 
 def token_reader(folder: Path, config: RunConfig) -> TokenReader:
     """Prepares text as the run's own was."""
-    facts = read_json(folder / "data.json", FORMAT)
+    facts = read_json(folder / DATA_FILE, FORMAT)
     try:
         return TokenReader(
             config.protocol,
@@ -50,7 +50,7 @@ def token_reader(folder: Path, config: RunConfig) -> TokenReader:
             dict(facts.get("known_marks", {})),
         )
     except (KeyError, TypeError, ValueError) as error:
-        raise TreebenchError(f"{folder / 'data.json'}: it is damaged ({error})") from None
+        raise TreebenchError(f"{folder / DATA_FILE}: it is damaged ({error})") from None
 
 
 class TrainedParser:
@@ -60,7 +60,7 @@ class TrainedParser:
         self.config = trusted_config(folder, trust, device=device, threads=threads)
         self.reader = token_reader(folder, self.config)
         self.parser = self.config.build_parser()
-        self.parser.load(folder / "model")
+        self.parser.load(folder / MODEL_FOLDER)
 
     @property
     def sees_punctuation(self) -> bool:

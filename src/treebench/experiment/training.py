@@ -13,10 +13,11 @@ from treebench.config import RunConfig
 from treebench.data.prepare.corpus import Corpus
 from treebench.data.trees.tree import Sentence
 from treebench.experiment import reuse
-from treebench.experiment.run_folder import remove
 from treebench.parsers.base import Parser, Training
+from treebench.store import migrate
 from treebench.store.formats import FORMAT
 from treebench.store.record import read_record
+from treebench.store.run_folder import MODEL_FOLDER, TRAINING_FILE, remove
 from treebench.support.console import track
 from treebench.support.errors import DamagedFile, TreebenchError
 from treebench.support.files import read_json, write_json
@@ -71,12 +72,12 @@ def trained_model(
     """This run's saved model, or another run's that was trained alike, or else a new one."""
     folder = config.folder
     for source in folder, *reuse.trained_alike(config, corpus, donors):
-        if not ((source / "training.json").exists() or source != folder):
+        if not ((source / TRAINING_FILE).exists() or source != folder):
             continue
         parser = new_parser(config, corpus)
         try:
             training = read_training(source)
-            parser.load(source / "model")
+            parser.load(source / MODEL_FOLDER)
         except TreebenchError as error:
             log.warning("not reusing a saved model: %s", error)
             continue
@@ -88,11 +89,11 @@ def trained_model(
     reuse.continue_shorter_run(config, corpus, donors)
     parser = new_parser(config, corpus)
     training = train(config, parser, corpus)
-    remove(folder / "training.json")
-    remove(folder / "model")
-    (folder / "model").mkdir()
-    parser.save(folder / "model")
-    write_training(folder / "training.json", training)
+    remove(folder / TRAINING_FILE)
+    remove(folder / MODEL_FOLDER)
+    (folder / MODEL_FOLDER).mkdir()
+    parser.save(folder / MODEL_FOLDER)
+    write_training(folder / TRAINING_FILE, training)
     return parser, training
 
 
@@ -123,7 +124,7 @@ def adopt(source: Path, folder: Path, training: Training) -> None:
     """Make another run's model this run's own, so that either folder can be deleted."""
     reuse.copy_model(source, folder)
     notes = {**training.notes, "model_from": source.name}
-    write_training(folder / "training.json", dataclasses.replace(training, notes=notes))
+    write_training(folder / TRAINING_FILE, dataclasses.replace(training, notes=notes))
 
 
 def write_training(path: Path, training: Training) -> None:
@@ -131,17 +132,11 @@ def write_training(path: Path, training: Training) -> None:
 
 
 def read_training(folder: Path) -> Training:
-    """What the training of a folder's model reported. Format 1 kept it only in the record."""
-    path = folder / "training.json"
-    if path.exists():
-        return read_training_file(path)
-    record = read_record(folder)
-    return Training(
-        cpu_s=record.timing.train_cpu_s,
-        sentences=record.timing.train_sentences,
-        wall_s=record.timing.train_wall_s,
-        dev={name: value for name, value in record.dev.items() if value is not None},
-        **record.training.model_dump(),
+    """What the training of a folder's model reported."""
+    if (folder / TRAINING_FILE).exists():
+        return read_training_file(folder / TRAINING_FILE)
+    return TypeAdapter(Training).validate_python(
+        migrate.training_in(read_record(folder).model_dump())
     )
 
 

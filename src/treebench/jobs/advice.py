@@ -7,9 +7,9 @@ from pathlib import Path
 
 from omegaconf import DictConfig
 
-from treebench.config.overrides import prepare_overrides, quote
+from treebench.config.overrides import key_of, prepare_overrides, quote
 from treebench.jobs.tunable import Tunable
-from treebench.sweeps.errors import shown
+from treebench.support.files import shown
 from treebench.sweeps.search.journal import describe, figure
 from treebench.sweeps.search.tuning import Tuning
 
@@ -33,7 +33,7 @@ def five_seeds(tunable: Tunable, overrides: list[str], hydra: DictConfig) -> str
     """The command that trains with the tuned options."""
     # best.yaml has the model's options, and one that is given again would override it.
     kept = [each for each in overrides if not each.startswith(("model.", "seed=", "tuned="))]
-    kept += [each for each in hydra.overrides.hydra if "launcher" in each.partition("=")[0]]
+    kept += [each for each in hydra.overrides.hydra if "launcher" in key_of(each)]
     command = ["treebench", "run", "-m", *_config_folders(hydra), *map(_as_typed, kept)]
     tuned = [f"tuned={shown(tunable.best)}", *_own_decoding(tunable)]
     return shlex.join([*command, *tuned, "seed=1,2,3,4,5"])

@@ -5,17 +5,17 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
+from treebench.store.run_folder import DRIVER_LOCK_FILE, MEMBERS_FILE
+from treebench.support.errors import TreebenchError
+from treebench.support.files import shown
 from treebench.support.locks import holding
-from treebench.sweeps.errors import SweepError, shown
 from treebench.sweeps.execution.launchers import Slurm
 from treebench.sweeps.execution.pool import Pool
 from treebench.sweeps.execution.tickets import Ticket
-from treebench.sweeps.grid import MEMBERS_FILE, Grid, Submission, members
+from treebench.sweeps.grid import Grid, Submission, members
 from treebench.sweeps.search.tuning import Tuning
 
 log = logging.getLogger(__name__)
-
-DRIVER_LOCK = ".driver.lock"
 
 
 def find_sweep(new: Path, run_folders: Iterable[Path]) -> Path:
@@ -23,7 +23,7 @@ def find_sweep(new: Path, run_folders: Iterable[Path]) -> Path:
     if not new.exists():
         wanted = {folder.resolve() for folder in run_folders}
         for path in sorted(new.parent.glob(f"{new.name.rpartition('_')[0]}_*/{MEMBERS_FILE}")):
-            with suppress(SweepError, OSError):
+            with suppress(TreebenchError, OSError):
                 if wanted and set(members(path.parent)) == wanted:
                     return path.parent
     return new
@@ -32,13 +32,13 @@ def find_sweep(new: Path, run_folders: Iterable[Path]) -> Path:
 def driving(folder: Path) -> AbstractContextManager[None]:
     """Be the only process that submits this sweep's jobs."""
     busy = f"{folder}: another process is driving this sweep; `treebench status` shows its jobs"
-    return holding(folder / DRIVER_LOCK, busy)
+    return holding(folder / DRIVER_LOCK_FILE, busy)
 
 
 def run_pool(pool: Pool) -> None:
     try:
         pool.run()
-    except (KeyboardInterrupt, SweepError):
+    except (KeyboardInterrupt, OSError, TreebenchError):
         if isinstance(pool.launcher, Slurm) and pool.in_flight():
             log.warning("jobs on Slurm go on, and the same command reattaches to them")
         raise

@@ -9,8 +9,8 @@ from treebench import experiment
 from treebench.config import RunConfig, digest
 from treebench.config.folders import data_digest
 from treebench.jobs import work
+from treebench.store.run_folder import is_busy
 from treebench.support.errors import TreebenchError
-from treebench.support.locks import is_held
 from treebench.sweeps.execution.launchers import Needs
 from treebench.sweeps.grid import Run
 
@@ -40,7 +40,7 @@ def as_runs(
 ) -> list[Run]:
     """A family is the runs that differ only in decoding, and so need one training between them."""
     runs = []
-    # Each family's is whole by the time that its jobs are submitted.
+    # A family's jobs share one inner dict, which is complete before any job is pickled.
     old_results: dict[str | None, dict[Path, str | None]] = defaultdict(dict)
     for config in configs:
         folder, family, fault = config.folder, None, None
@@ -55,8 +55,9 @@ def as_runs(
             unwanted = old_results[family][folder] = work.result_digest(folder)
             job = partial(work.run_again, config.values, old_results[family])
         is_finished = partial(work.has_result, folder, unwanted)
-        is_busy = partial(is_held, folder / ".lock")
-        runs.append(Run(folder, job, needs(config), is_finished, is_busy, fault, family))
+        runs.append(
+            Run(folder, job, needs(config), is_finished, partial(is_busy, folder), fault, family)
+        )
     return runs
 
 

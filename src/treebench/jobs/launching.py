@@ -5,29 +5,27 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import hydra as hydra_api
-import yaml
-from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
 from treebench.config import RunConfig
-from treebench.config.overrides import CONF, HYDRA_VERSION, explain, prepare_overrides
+from treebench.config.overrides import (
+    hydra_at_work,
+    key_of,
+    prepare_overrides,
+)
 from treebench.support.errors import TreebenchError
 from treebench.sweeps.execution.launchers import Launcher, Local, Needs, Slurm
 
 
 def is_for_hydra(override: str) -> bool:
-    return override.lstrip("+~").startswith(("hydra.", "hydra/"))
+    return key_of(override).startswith(("hydra.", "hydra/"))
 
 
 def hydra_settings(overrides: Sequence[str]) -> DictConfig:
     """The `hydra` section, for a command that Hydra does not start."""
     chosen = prepare_overrides(overrides)
-    try:
-        with hydra_api.initialize_config_dir(str(CONF), version_base=HYDRA_VERSION):
-            hydra: DictConfig = hydra_api.compose("config", chosen, return_hydra_config=True).hydra
-    except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
-        raise explain(error, chosen) from None
+    with hydra_at_work(chosen):
+        hydra: DictConfig = hydra_api.compose("config", chosen, return_hydra_config=True).hydra
     return hydra
 
 
@@ -47,7 +45,10 @@ def is_slurm(hydra: DictConfig) -> bool:
 def make_launcher(
     hydra: DictConfig, sweep: Path, parallel: object, configs: Sequence[RunConfig], jobs: int
 ) -> Launcher:
-    """Follow the settings of `hydra/launcher`. Its own code loses a batch to one killed job."""
+    """Our launcher, with the settings of `hydra/launcher`.
+
+    Hydra's own launcher is not used, as one killed job would abort its whole batch.
+    """
     if parallel is not None and (type(parallel) is not int or parallel < 1):
         raise TreebenchError(
             f"hydra.sweeper.parallel must be a whole number above 0, not {parallel!r}"

@@ -18,7 +18,7 @@ from treebench.jobs.advice import five_seeds, print_best
 from treebench.jobs.grid import Corpora, as_runs
 from treebench.jobs.tunable import Tunable
 from treebench.support.errors import TreebenchError
-from treebench.sweeps.errors import shown
+from treebench.support.files import shown
 from treebench.sweeps.execution.pool import Pool
 from treebench.sweeps.grid import Grid
 from treebench.sweeps.search.tuning import Budget, Tuning
@@ -50,10 +50,10 @@ def run_grid(loader: ConfigLoader, main: DictConfig, arguments: list[str]) -> No
         print(" ", shlex.join(["treebench", "tables", configs[0].general.out or shown(runs)]))
     driver.list_failed_runs(grid)
     if grid.failures:
+        unforced = ", without force=true," if any(c.general.force for c in configs) else ""
         raise TreebenchError(
-            f"{len(grid.failures)} of {len(configs)} runs failed; the same command"
-            + ", without force=true," * any(config.general.force for config in configs)
-            + " tries them again"
+            f"{len(grid.failures)} of {len(configs)} runs failed; "
+            f"the same command{unforced} tries them again"
         )
 
 
@@ -76,7 +76,10 @@ def run_tuning(loader: ConfigLoader, main: DictConfig, arguments: list[str]) -> 
             "leave hydra.sweep.dir out"
         )
     asked = _sharing_folders(asked)
-    tunables = list({tunable.folder: tunable for tunable, _ in reversed(asked)}.values())[::-1]
+    by_folder: dict[Path, Tunable] = {}
+    for tunable, _ in asked:
+        by_folder.setdefault(tunable.folder, tunable)
+    tunables = list(by_folder.values())
     launcher = launching.make_launcher(
         hydra,
         tunables[0].folder,

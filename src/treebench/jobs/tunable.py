@@ -12,12 +12,13 @@ from treebench.config.models import preset_options
 from treebench.config.overrides import CONF, typed_options
 from treebench.jobs import work
 from treebench.jobs.grid import Corpora
+from treebench.store import migrate
 from treebench.store.formats import read_yaml, write_yaml
 from treebench.store.identity import PATHS, Identity, without
+from treebench.store.run_folder import BEST_FILE, CONFIG_FILE, JOURNAL_FILE, TRIALS_FOLDER
 from treebench.support.errors import TreebenchError
-from treebench.sweeps.errors import SweepError
 from treebench.sweeps.execution.launchers import Needs
-from treebench.sweeps.search.journal import JOURNAL, read_journal
+from treebench.sweeps.search.journal import read_journal
 from treebench.sweeps.search.space import Options, Space
 from treebench.sweeps.search.tuning import Search, Tuning
 
@@ -111,18 +112,18 @@ class Tunable:
         parent = Path(self.config.general.runs, "tuning", run.parent.name)
         stem = run.name.rpartition("_")[0]
         new = parent / f"{stem}_{self._with_space(self.config.named_identity())[:8]}"
-        if (new / JOURNAL).exists():
+        if (new / JOURNAL_FILE).exists():
             return new
-        stored = (path.parent for path in sorted(parent.glob(f"{stem}_*/{JOURNAL}")))
+        stored = (path.parent for path in sorted(parent.glob(f"{stem}_*/{JOURNAL_FILE}")))
         return next(filter(self._is_stored_in, stored), new)
 
     @property
     def is_stored(self) -> bool:
-        return (self.folder / JOURNAL).exists()
+        return (self.folder / JOURNAL_FILE).exists()
 
     @property
     def best(self) -> Path:
-        return self.folder / "best.yaml"
+        return self.folder / BEST_FILE
 
     def search(self, needs: Needs) -> Search:
         config = self.config
@@ -135,7 +136,7 @@ class Tunable:
             needs,
             config.general.seed,
             self.objective,
-            self._format_1_digests(self.folder),
+            self._former_digests(self.folder),
         )
 
     def write_best(self, tuning: Tuning) -> None:
@@ -176,22 +177,22 @@ class Tunable:
         identity = without(self.config.identity(), self._decoding_keys)
         return self._with_space_and_data(identity | {"objective": self.objective})
 
-    def _format_1_digests(self, folder: Path) -> set[str]:
-        """Format 1 took in paths and decoding options, which a trial's config still tells."""
-        ours = without(self.config.named_identity(), ["source"])
-        identities = [ours]
-        for path in sorted(folder.glob("trials/*/config.yaml")):
+    def _former_digests(self, folder: Path) -> set[str]:
+        """What an earlier release may have called the search in this folder."""
+        first_trial: Identity = {}
+        for path in sorted(folder.glob(f"{TRIALS_FOLDER}/*/{CONFIG_FILE}")):
             with suppress(TreebenchError):
-                theirs = self.config.named_identity(RunConfig.stored(path.parent).values)
-                keys = {*PATHS, *self._decoding_keys} & theirs.keys()
-                identities.append(ours | {key: theirs[key] for key in keys})
+                first_trial = self.config.named_identity(RunConfig.stored(path.parent).values)
                 break
+        identities = migrate.former_search_identities(
+            self.config.named_identity(), first_trial, [*PATHS, *self._decoding_keys]
+        )
         return set(map(self._with_space_and_data, identities))
 
     def _is_stored_in(self, folder: Path) -> bool:
         # Without the data nothing can be matched, and the search itself will say what is wrong.
-        with suppress(TreebenchError, SweepError):
+        with suppress(TreebenchError):
             if trials := read_journal(folder):
                 found = trials[0].search
-                return found == self._digest() or found in self._format_1_digests(folder)
+                return found == self._digest() or found in self._former_digests(folder)
         return False

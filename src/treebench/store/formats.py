@@ -1,21 +1,29 @@
-"""The YAML files of runs and of tuning, which both the experiment and the tables read."""
+"""The YAML and JSON-lines files of runs and sweeps. Each carries the number of its format."""
 
+import json
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
+from pydantic import ValidationError
 
-from treebench.support.errors import TreebenchError
+from treebench.support.errors import DamagedFile, TreebenchError
 from treebench.support.files import check_format, place, read_lines, write_lines
 
 FORMAT = 1
-"""Of `config.yaml`, `data.json`, `metrics.json`, `trial.json` and `best.yaml`."""
+"""Of `config.yaml`, `best.yaml`, and a run's JSON files other than `metrics.json`."""
+
+SWEEP_FORMAT = 2
+"""Of each line of a journal, of a grid's list of runs, and of a job's record and report."""
+
+Record = TypeVar("Record")
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """One of our YAML files, as plain data: no tag runs code and no `${…}` is expanded."""
     try:
-        content = yaml.safe_load("\n".join(line for _, line in read_lines(path)))
+        content = yaml.load("\n".join(line for _, line in read_lines(path)), yaml.CSafeLoader)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = place(path, mark.line + 1) if mark else path
@@ -27,3 +35,43 @@ def read_yaml(path: Path) -> dict[str, Any]:
 def write_yaml(path: Path, values: dict[str, Any]) -> None:
     text = yaml.safe_dump({"format": FORMAT, **values}, allow_unicode=True, sort_keys=False)
     write_lines(path, [text.removesuffix("\n")])
+
+
+def read_json_lines(path: Path, build: Callable[[dict[str, Any]], Record]) -> list[Record]:
+    """What `build` makes of the JSON object on each line. A file that does not exist has none."""
+    try:
+        lines = path.read_bytes().splitlines()
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise TreebenchError(f"{path}: {error.strerror}") from None
+    records = []
+    for number, line in enumerate(lines, 1):
+        try:
+            records += [build({**json.loads(line)})] if line.strip() else []
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+            cause = first_fault(error) if isinstance(error, ValidationError) else error
+            raise DamagedFile(f"{place(path, number)}: this record is damaged ({cause})") from None
+    return records
+
+
+def read_sweep_records(path: Path, build: Callable[..., Record]) -> list[Record]:
+    """Each line's fields, passed to `build` by name."""
+
+    def checked(fields: dict[str, Any]) -> Record:
+        check_format(path, fields.pop("format"), SWEEP_FORMAT)
+        return build(**fields)
+
+    return read_json_lines(path, checked)
+
+
+def write_sweep_records(path: Path, records: Iterable[dict[str, Any]]) -> None:
+    lines = (json.dumps({"format": SWEEP_FORMAT, **each}, ensure_ascii=False) for each in records)
+    # Two sweeps that want the same run may both write its job's record, and hold no common lock.
+    write_lines(path, lines, is_shared=True)
+
+
+def first_fault(error: ValidationError) -> str:
+    """The key that pydantic refused, and why."""
+    fault = error.errors()[0]
+    return f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"

@@ -5,29 +5,16 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from treebench.store import migrate
+from treebench.store.run_folder import METRICS_FILE
 from treebench.support.errors import DamagedFile, TreebenchError
 from treebench.support.files import read_json, write_json
 
 FORMAT = 2
-METRICS_FILE = "metrics.json"
 
 ModelKind = Literal["unsupervised", "supervised", "baseline", "oracle"]
 ScoresByLength = dict[str, dict[str, float | None] | None]
 """F1 in percent by `len10` or `all`, then by metric. None where there is no such sentence."""
-
-_FORMAT_1_MODELS: dict[str, tuple[str, ModelKind]] = {
-    "prpn": ("PRPN", "unsupervised"),
-    "urnng": ("URNNG", "unsupervised"),
-    "diora": ("DIORA", "unsupervised"),
-    "ccl": ("CCL", "unsupervised"),
-    "ccm": ("CCM", "unsupervised"),
-    "npcfg": ("Neural PCFG", "unsupervised"),
-    "cpcfg": ("Compound PCFG", "unsupervised"),
-    "lbranch": ("Left-branching", "baseline"),
-    "rbranch": ("Right-branching", "baseline"),
-    "ubound": ("Upper bound", "oracle"),
-}
-"""Format 1 did not record titles and kinds. This list is closed: later runs carry their own."""
 
 
 class _Part(BaseModel):
@@ -100,7 +87,7 @@ class RunRecord(_Part):
     """Equal for runs that differ in nothing but their seed, and perhaps their `source`."""
     variant: dict[str, Any]
     source: str | None = None
-    """The digest of a user's own parser's code. Format 1 did not record it."""
+    """The digest of a user's own parser's code. None if the run did not record it."""
     trained_on: Origin | None = None
     imported: bool = False
     uses_seed: bool
@@ -122,14 +109,7 @@ def is_finished(folder: Path) -> bool:
 def read_record(folder: Path) -> RunRecord:
     """The record in today's shape, whichever release wrote it. The file is left as it is."""
     path = folder / METRICS_FILE
-    content = read_json(path, FORMAT)
-    if content["format"] == 1:
-        title, kind = format_1_model(str(content.get("model")))
-        # That release let any model's name stand for the oracle, with model._target_=null.
-        variant = content.get("variant")
-        if isinstance(variant, dict) and variant.get("model._target_", "") is None:
-            kind = "oracle"
-        content = {"title": title, "kind": kind, **content}
+    content = migrate.record(read_json(path, FORMAT))
     try:
         return RunRecord.model_validate(content)
     except ValidationError as error:
@@ -141,8 +121,3 @@ def read_record(folder: Path) -> RunRecord:
 
 def write_record(folder: Path, record: RunRecord) -> None:
     write_json(folder / METRICS_FILE, record.model_dump())
-
-
-def format_1_model(name: str) -> tuple[str, ModelKind]:
-    """The title and kind of a model whose run does not record them."""
-    return _FORMAT_1_MODELS.get(name, (name, "unsupervised"))

@@ -7,3 +7,8 @@ class TreebenchError(Exception):
 
 class DamagedFile(TreebenchError):
     """One of our files can be opened, is not from a later release, and yet makes no sense."""
+
+
+def one_line(message: object) -> str:
+    """Another program's message, fit to be part of one of ours."""
+    return " ".join(str(message).split())

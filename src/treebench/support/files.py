@@ -40,6 +40,11 @@ def user_path(text: object, key: str) -> Path:
         raise TreebenchError(f"{key}: {text} starts at the home of no known user") from None
 
 
+def shown(path: Path) -> str:
+    """A path as short as the working directory allows."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
 def place(path: Path, line: int) -> str:
     """How every message points at a line."""
     return f"{'standard input' if path == STDIN else path}:{line}"
@@ -79,11 +84,15 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[tuple[int, str]]
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """A temporary path to write to, which takes the name `path` once it is safely on disk."""
+def atomic(path: Path, *, is_shared: bool = False) -> Iterator[Path]:
+    """A temporary path to write to, which takes the name `path` once it is safely on disk.
+
+    Pass `is_shared` if several processes may write `path` at once.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    # A fixed name, so that the next attempt overwrites what a killed one left.
-    partial = path.with_name(f".{path.name}.partial")
+    # With a fixed name, the next attempt overwrites what a killed one left.
+    writer = f".{os.getpid()}" if is_shared else ""
+    partial = path.with_name(f".{path.name}{writer}.partial")
     try:
         # Some libraries write files that only their owner can read. This one has the usual mode.
         partial.unlink(missing_ok=True)
@@ -104,10 +113,10 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def write_lines(path: Path, lines: Iterable[object]) -> None:
+def write_lines(path: Path, lines: Iterable[object], *, is_shared: bool = False) -> None:
     """Write each item, as text, on a line of its own."""
     with (
-        atomic(path) as partial,
+        atomic(path, is_shared=is_shared) as partial,
         # A path that is not UTF-8 may be among the text.
         partial.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file,
     ):

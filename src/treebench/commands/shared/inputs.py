@@ -11,15 +11,22 @@ from treebench.data.trees.tree import Tree
 from treebench.eval.predictions import pairing
 from treebench.eval.predictions.formats import Source
 from treebench.eval.signature import Signature, TreeDigest
+from treebench.store.run_folder import (
+    DATA_FILE,
+    GOLD_FILE,
+    LABELLED_GOLD_FILE,
+    LABELLED_PREDICTED_FILE,
+    POSTPROCESSED_FILE,
+    PREDICTED_FILE,
+    finished_run_of,
+)
 from treebench.support.errors import TreebenchError
 from treebench.support.files import STDIN, read_json
 
 log = logging.getLogger(__name__)
 
-_RUN_RECORDS = ("metrics.json", "data.json")
-_LABELLED = {"test.gold": "test.labelled.gold", "test.pred": "test.labelled.pred"}
+_LABELLED = {GOLD_FILE: LABELLED_GOLD_FILE, PREDICTED_FILE: LABELLED_PREDICTED_FILE}
 """A supervised run keeps these too, with their unary chains and real tags."""
-_RUN_TREES = ("test.postprocessed", *_LABELLED, *_LABELLED.values())
 _NO_RUN = {"protocol": "acl2020", "setting": "unknown", "punctuation_tags": None}
 
 
@@ -61,7 +68,7 @@ def tree_file(path: Path, name: str, encoding: str) -> tuple[Path, str]:
         if not (path / name).exists():
             raise TreebenchError(f"{path} is a folder, but not of a finished run: it has no {name}")
         path = path / name
-    return path, "utf-8" if run_folder_of(path) else encoding
+    return path, "utf-8" if finished_run_of(path) else encoding
 
 
 def read_predictions(
@@ -77,7 +84,7 @@ def read_predictions(
     """
     rules = pairing.Rules(protocol, punctuation_tags, check_words=not given.ignore_words)
     wanted = Source(Path("the test set"), enumerate(gold, 1))
-    return pairing.read_aligned(*tree_file(path, "test.pred", given.encoding), wanted, rules)
+    return pairing.read_aligned(*tree_file(path, PREDICTED_FILE, given.encoding), wanted, rules)
 
 
 def check_one_stdin(paths: Sequence[Path]) -> None:
@@ -85,22 +92,16 @@ def check_one_stdin(paths: Sequence[Path]) -> None:
         raise TreebenchError("only one of the files can be standard input")
 
 
-def run_folder_of(path: Path) -> Path | None:
-    """The finished run that this path names, or in which it is a file of trees."""
-    folder = path.parent if path.name in _RUN_TREES else path
-    return folder if all((folder / name).exists() for name in _RUN_RECORDS) else None
-
-
 def _run_facts(gold: Path) -> dict[str, Any]:
     """The protocol, setting and punctuation tags of the run in which a gold file lies."""
-    if not run_folder_of(gold):
+    if not finished_run_of(gold):
         return _NO_RUN
     # Only here, as pydantic and YAML take longer to import than a test set takes to score.
     from treebench.store.formats import FORMAT
     from treebench.store.record import read_record
 
     record = read_record(gold.parent)
-    tags = read_json(gold.with_name("data.json"), FORMAT).get("punctuation_tags")
+    tags = read_json(gold.with_name(DATA_FILE), FORMAT).get("punctuation_tags")
     return {"protocol": record.protocol, "setting": record.setting, "punctuation_tags": tags}
 
 
@@ -120,7 +121,7 @@ class Inputs:
         check_one_stdin([given.gold, *predictions])
         if given.punctuation_tags is not None and not given.postprocess:
             raise TreebenchError("--punctuation-tags takes effect only with --postprocess; add it")
-        path, encoding = file_of(given.gold, "test.gold")
+        path, encoding = file_of(given.gold, GOLD_FILE)
         facts = _run_facts(path)
         self.protocol = find_protocol(given.protocol or facts["protocol"])
         self.setting: str = given.setting or facts["setting"]
@@ -138,10 +139,10 @@ class Inputs:
         self._systems = []
         for path in predictions:
             # A run has post-processed its trees already, in its model's own way.
-            is_done = given.postprocess and (path / "test.postprocessed").exists()
+            is_done = given.postprocess and (path / POSTPROCESSED_FILE).exists()
             tags = self.punctuation_tags if given.postprocess and not is_done else None
             rules = pairing.Rules(self.protocol, tags, not given.ignore_words, labelled)
-            file = file_of(path, "test.postprocessed" if is_done else "test.pred")
+            file = file_of(path, POSTPROCESSED_FILE if is_done else PREDICTED_FILE)
             self._systems.append((pairing.read_prediction(*file, self._sample, rules), rules))
 
     def trees(self, *, signed: bool = True) -> Iterator[list[Tree]]:

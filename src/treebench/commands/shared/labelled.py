@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from treebench.commands.shared.inputs import Inputs, run_folder_of
+from treebench.commands.shared.inputs import Inputs
 from treebench.data.trees.heads import load_heads
 from treebench.data.trees.transforms import has_labels
 from treebench.data.trees.tree import Tree
 from treebench.eval.diagnostics.dependencies import dependency_scores
 from treebench.eval.diagnostics.labelled import labelled_scores, with_gold_punctuation
 from treebench.store.formats import read_yaml
+from treebench.store.run_folder import CONFIG_FILE, finished_run_of
 from treebench.support.errors import TreebenchError
 
 _NAMES = {
@@ -46,10 +47,10 @@ def score_with_labels(given: argparse.Namespace) -> str:
 
 
 def _usual_heads(gold: Path) -> str:
-    folder = run_folder_of(gold)
+    folder = finished_run_of(gold)
     if folder is None:
         return "english"
-    dataset = read_yaml(folder / "config.yaml").get("dataset")
+    dataset = read_yaml(folder / CONFIG_FILE).get("dataset")
     if not (isinstance(dataset, dict) and dataset.get("heads")):
         raise TreebenchError(f"{folder}: this run names no head table; choose one with --heads")
     return str(dataset["heads"])

@@ -6,7 +6,7 @@ from pathlib import Path
 from treebench.eval.results.published import published_scores
 from treebench.eval.scores import LENGTHS
 from treebench.store.record import RunRecord
-from treebench.sweeps.errors import shown
+from treebench.support.files import shown
 
 _PARTS = {"raw": "this run", "postprocessed": "post-processed"}
 

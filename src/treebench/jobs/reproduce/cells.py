@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import product
 
 from treebench.config import RunConfig, compose
-from treebench.config.models import import_parser, shipped_options
-from treebench.config.overrides import CONF, quote
+from treebench.config.models import shipped_class, shipped_models
+from treebench.config.overrides import quote
 from treebench.jobs.grid import Corpora
 from treebench.jobs.reproduce.plans import Plan
 from treebench.jobs.tunable import Tunable, objective, shipped_space
@@ -88,15 +88,8 @@ def _models(plan: Plan) -> list[str]:
 
 
 def _unsupervised_models() -> list[str]:
-    """A preset, such as `tnpcfg_small`, has the name of its full model and is left out."""
-    models = []
-    for name in sorted(path.stem for path in (CONF / "model").glob("*.yaml")):
-        options = shipped_options(name)
-        target = options["_target_"]
-        is_supervised = target and import_parser(target).model_kind == "supervised"
-        if options["name"] == name and not is_supervised:
-            models.append(name)
-    return models
+    classes = {name: shipped_class(name) for name in shipped_models()}
+    return [name for name, kind in classes.items() if not kind or kind.model_kind != "supervised"]
 
 
 def _row(overrides: list[str], config: RunConfig, seeds: int) -> Row:

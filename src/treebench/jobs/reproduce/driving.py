@@ -11,10 +11,10 @@ from treebench.jobs.grid import Corpora, as_runs
 from treebench.jobs.reproduce.cells import Cell
 from treebench.jobs.tunable import Tunable
 from treebench.store.record import is_finished
-from treebench.sweeps.errors import shown
+from treebench.support.errors import DamagedFile
+from treebench.support.files import shown
 from treebench.sweeps.execution.pool import Pool
 from treebench.sweeps.grid import Grid
-from treebench.sweeps.records import DamagedRecord
 from treebench.sweeps.search.journal import read_journal
 from treebench.sweeps.search.tuning import Budget, Tuning
 
@@ -58,7 +58,7 @@ def _tuning_state(tunable: Tunable, budget: Budget) -> tuple[bool, str]:
     """Whether it is over, and the same in words."""
     try:
         trials = read_journal(tunable.folder)
-    except DamagedRecord:
+    except DamagedFile:
         return False, "its journal is damaged"
     ended = [trial for trial in trials if trial.status != "open"]
     is_over = ended == trials and budget.is_spent(ended) and tunable.best.exists()
@@ -94,7 +94,7 @@ def carry_out(
             search, callback = tunable.search(needs(cell.config)), partial(on_change, cell, tunable)
             try:
                 progress.tunings.append(Tuning(search, budget, pool, callback))
-            except DamagedRecord as error:
+            except DamagedFile as error:
                 progress.faults.append(str(error))
         driver.run_pool(pool)
     return progress

@@ -1,34 +1,16 @@
 """What each table of `treebench reproduce` is made of."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from typing import Literal
 
-from treebench.commands import tables, worth
 from treebench.config import RunConfig
 from treebench.eval.tables.worth import SIZES
 from treebench.jobs.grid import Corpora
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """The runs of a plan, once their jobs have ended."""
-
-    view: Path
-    """A temporary folder with links to just these runs, and to their tuning runs."""
-    configs: list[RunConfig]
-    """One for each model, dataset and setting."""
-    format: str
-    folder: Path
-    """The sweep's own, for any file that is to last."""
-
-
 def one_row(config: RunConfig, corpora: Corpora) -> list[list[str]]:
     return [[]]
-
-
-def show_tables(outcome: Outcome, *flags: str) -> None:
-    tables.main([str(outcome.view), "--format", outcome.format, *flags])
 
 
 @dataclass(frozen=True)
@@ -46,21 +28,10 @@ class Plan:
     tunes: bool = False
     rows: Callable[[RunConfig, Corpora], list[list[str]]] = one_row
     """For a model in a setting, the further overrides of each row that it fills."""
-    show: Callable[[Outcome], None] = show_tables
-    formats: Collection[str] = tables.FORMATS
+    layout: Literal["by_setting", "by_dataset", "worth"] = "by_setting"
+    """How its results are shown: as by `treebench tables`, or by `treebench worth`."""
     baselines: Sequence[str] = ("lbranch", "rbranch", "ubound")
     """What `baselines` stands for among the models."""
-
-
-def _beside_the_paper(protocol: str, *datasets: str) -> Callable[[Outcome], None]:
-    def show(outcome: Outcome) -> None:
-        in_paper = any(
-            config.protocol.name == protocol and config.treebank.name in datasets
-            for config in outcome.configs
-        )
-        show_tables(outcome, *["--paper"] * in_paper)
-
-    return show
 
 
 def _learning_curve(config: RunConfig, corpora: Corpora) -> list[list[str]]:
@@ -68,12 +39,6 @@ def _learning_curve(config: RunConfig, corpora: Corpora) -> list[list[str]]:
         return [[]]
     most = corpora.training_size(config)
     return [*([f"train_trees={size}"] for size in SIZES if size < most), []]
-
-
-def _show_worth(outcome: Outcome) -> None:
-    """Of all the user's runs, as each unsupervised one on the same test set has a worth."""
-    runs = outcome.configs[0].general.runs
-    worth.main([runs, "--format", outcome.format, "--figures", str(outcome.folder)])
 
 
 _ABLATIONS = {
@@ -87,7 +52,6 @@ TABLE1 = Plan(
     settings=["len10_nopunct", "len40_nopunct", "len40_punct"],
     models=["prpn", "urnng", "diora", "ccl", "ccm", "baselines"],
     tunes=True,
-    show=_beside_the_paper("acl2020", "ptb", "ktb"),
 )
 TABLE2 = replace(TABLE1, datasets=["ktb"])
 ABLATIONS = replace(
@@ -102,7 +66,6 @@ KIM2019 = Plan(
     models=["baselines", "prpn", "onlstm", "npcfg", "cpcfg"],
     overrides=["protocol=kim2019"],
     seeds=4,
-    show=_beside_the_paper("kim2019", "ptb"),
     baselines=["lbranch", "rbranch", "random", "ubound"],
 )
 OPEN = replace(
@@ -114,7 +77,7 @@ OPEN = replace(
         *KIM2019.overrides,
         "diora:model.embeddings=google-bert/bert-base-multilingual-cased",
     ],
-    show=lambda outcome: show_tables(outcome, "--by-dataset"),
+    layout="by_dataset",
 )
 CEILINGS = Plan(
     datasets=["craft", "ktb"],
@@ -126,6 +89,5 @@ CEILINGS = Plan(
     overrides=["protocol=corrected"],
     seeds=3,
     rows=_learning_curve,
-    show=_show_worth,
-    formats=["markdown", "latex"],
+    layout="worth",
 )

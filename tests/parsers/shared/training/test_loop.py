@@ -8,8 +8,9 @@ import pytest
 from safetensors.numpy import save_file
 
 from treebench.parsers.base import Runtime, TrainerOptions
-from treebench.parsers.shared.training.checkpoint import CHECKPOINT_FILE, load_checkpoint
+from treebench.parsers.shared.training.checkpoint import load_checkpoint
 from treebench.parsers.shared.training.loop import Loop
+from treebench.store.run_folder import CHECKPOINT_FILE
 from treebench.support.errors import TreebenchError
 
 
