@@ -1,7 +1,7 @@
 defaults:
   - _self_
   - dataset: demo
-  - setting: len10_nopunct
+  - setting: default
   - model: ccm
   - data: null  # a dataset and a setting in one word, such as ptb_len40_punct
   - override hydra/sweeper: grid
@@ -59,6 +59,8 @@ dataset:
   bracketed_words: false    # words have a bracket of their own below the tag: (NN (dog))
   bare_marks: false         # (.) is a mark that is its own tag
   empty_phrases: false      # a phrase without words is left out and reported, and is no error
+  marks_by_form: false      # punctuation is known by its form too, where it has the tags of words
+  keep: []             # what only looks like punctuation, nulls, markup, lemmas or features, and is words
   corrected: {}        # keys of this section that every protocol but acl2020 replaces
 
   # For one pool of trees that has no splits of its own.

@@ -25,11 +25,6 @@ class Protocol:
     """Further tags that are punctuation in a treebank with the Penn Treebank's punctuation tags."""
     penn_words: tuple[str, ...] = ()
     """Tags and labels that such a treebank would remove, but that stay."""
-    trusts_published_marks: bool = True
-    """In a treebank that we download, only the very tags listed are marks, and not `.-X` too.
-
-    Stored runs rest on those files, and IcePaHC has one such tag.
-    """
     keeps_bare_punctuation: bool = False
     """A tree of nothing but marks stays in a setting with punctuation."""
 
@@ -58,6 +53,8 @@ class Protocol:
     """Words are counted in training sentences up to this long. None: up to the setting's limit."""
 
     # Lengths.
+    default_max_length: int = 10
+    """The limit on training sentences when no setting is named."""
     min_train_length: int = 1
     limits_dev: bool = True
 
@@ -78,7 +75,6 @@ KIM2019 = Protocol(
     "kim2019",
     penn_marks=("$",),
     penn_words=("SYM", "LS", "LST"),
-    trusts_published_marks=False,
     keeps_annotation=True,
     normalise=mask_digits,
     standing_words=(),
@@ -86,6 +82,7 @@ KIM2019 = Protocol(
     min_count=1,
     vocabulary_size=10_000,
     vocabulary_length=150,
+    default_max_length=40,
     min_train_length=2,
     limits_dev=False,
 )

@@ -4,6 +4,8 @@ import logging
 import re
 from collections.abc import Sequence
 
+import regex
+
 from treebench.data.trees.tree import NO_LABEL
 from treebench.support.errors import TreebenchError
 
@@ -12,14 +14,18 @@ log = logging.getLogger(__name__)
 # ASCII, because a no-break or ideographic space may be part of a token.
 _TOKEN = re.compile(r"\S+", re.ASCII)
 # A mark that clings to a word; or a clause of Chinese or Japanese, written without spaces.
-_CLINGING = re.compile(r'.*[^\W\d_]{2}[,;:!?)"”]+|[("“][^\W\d_]{2}.*|.*\w[。、，！？].*')
-# It counts only at a sentence's end and in lower case, where it is seldom an abbreviation.
-_FULL_STOP = re.compile(r"[^\W\d_]{2,}\.")
+_CLINGING = regex.compile(
+    r'.*[\p{L}\p{M}]{2}[[\p{Terminal_Punctuation})"”]--[.]]+|[("“][\p{L}\p{M}]{2}.*|.*\w[。、，！？].*',
+    regex.VERSION1,
+)
+# It counts only at a sentence's end and without a capital, where it is seldom an abbreviation.
+_FULL_STOP = regex.compile(r"[\p{Ll}\p{Lo}\p{M}]{2,}\.")
 
 
 def split_line(line: str, *, tagged: bool, place: str) -> tuple[list[str], list[str]]:
     """The words of a line and their tags, which are all `X` unless it is written `word/TAG`."""
-    tokens = _TOKEN.findall(line) if line.strip() else []
+    # A printable line has no white space but the plain space, so the faster call will do.
+    tokens = line.split() if line.isprintable() or line.isspace() else _TOKEN.findall(line)
     if len(tokens) == 1 and len(line.split()) > 1:
         log.warning("%s: read as one token, as only plain spaces and tabs separate tokens", place)
     if not tagged:
@@ -43,6 +49,6 @@ def untokenised_sign(sentences: Sequence[Sequence[str]]) -> str | None:
 
 
 def _clinging_mark(tokens: Sequence[str]) -> str | None:
-    if tokens and _FULL_STOP.fullmatch(tokens[-1]) and tokens[-1].islower():
+    if tokens and _FULL_STOP.fullmatch(tokens[-1]):
         return tokens[-1]
     return next((token for token in tokens if _CLINGING.fullmatch(token[:200])), None)

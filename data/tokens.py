@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from treebench.data.protocols import Protocol
-from treebench.data.trees.lines import words_in
 from treebench.data.trees.punctuation import looks_like_punctuation
 from treebench.data.trees.tree import NO_LABEL, Sentence, escape
 from treebench.data.vocabulary import UNKNOWN
@@ -49,18 +49,24 @@ class TokenReader:
         return [False] * len(marks) if is_bare else marks
 
 
-def surprising_forms(with_marks: Iterable[str], without: Iterable[str]) -> dict[str, bool]:
+def surprising_forms(tokens: Counter[str], marks: Counter[str]) -> dict[str, bool]:
     """The lower-cased forms that are mostly not what they look like, and whether each is a mark.
 
-    In the Penn Treebank `'` is mostly a word. The arguments are the same cleaned trees twice.
+    In the Penn Treebank `'` is mostly a word. `tokens` counts all tokens, the marks included.
     """
-    everywhere, as_word = (_count(lines) for lines in (with_marks, without))
-    usually = {form: 2 * as_word[form] < count for form, count in everywhere.items()}
+    tokens, marks = _lower_cased(tokens), _lower_cased(marks)
+    usually = {form: 2 * marks.get(form, 0) > count for form, count in tokens.items()}
     return {form: mark for form, mark in usually.items() if mark != looks_like_punctuation(form)}
 
 
-def _count(lines: Iterable[str]) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for line in lines:
-        counts.update(words_in(line.lower()))
-    return counts
+def count_tokens(sentences: Iterable[str]) -> Counter[str]:
+    """The tokens of sentences that are written with single spaces."""
+    return Counter(chain.from_iterable(each.split(" ") for each in sentences if each))
+
+
+def _lower_cased(counts: Counter[str]) -> Counter[str]:
+    merged: Counter[str] = Counter()
+    for form, count in counts.items():
+        lower = form.lower()
+        merged[lower] = merged.get(lower, 0) + count
+    return merged

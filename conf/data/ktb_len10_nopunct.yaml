@@ -2,3 +2,6 @@
 defaults:
   - override /dataset: ktb
   - override /setting: len10_nopunct
+
+dataset:
+  protocol: acl2020

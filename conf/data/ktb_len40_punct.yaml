@@ -2,3 +2,6 @@
 defaults:
   - override /dataset: ktb
   - override /setting: len40_punct
+
+dataset:
+  protocol: acl2020

@@ -2,3 +2,6 @@
 defaults:
   - override /dataset: ptb
   - override /setting: len40_punct
+
+dataset:
+  protocol: acl2020

@@ -6,8 +6,8 @@ download:
   listing: icepahc
   sha256: 01271a6faa8d36a256796ef233ef7d1c5c13d2f45591808fa34e0c3125623a18
 suffixes: [.psd]
-punctuation_tags: [",", ".", '"', "'", ":", ";"]
-drop_labels: [ID, CODE, META]
-null_words: '0|\*(.*\*)?(-\w+)*'  # 0, *, *T*-1, *con*-D
+punctuation_tags: [",", ".", '"', "'", ":", ";", "-"]
+drop_labels: [ID, CODE, META, LB]  # LB is a line break in the source
+null_words: '0|\*(.*\*)?(-\w+)*|ICH\*-1'  # 0, *, *T*-1, *con*-D, and one misspelt trace
 word_pattern: '(.+?)-.+'  # leaves are word-lemma
 embeddings: random

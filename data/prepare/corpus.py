@@ -1,34 +1,33 @@
 """A prepared corpus, and the steps by which it is made and cached.
 
-Under `prepared/KEY/`, the cache has `cleaned/`, which all settings share, a folder for each
-setting, and `annotated/` once a supervised parser has asked for it.
+Under `prepared/KEY/`, the cache has a folder for each setting. They are made from `cleaned_punct/`
+or `cleaned_nopunct/`. `annotated_punct/` and `annotated_nopunct/` are made for supervised parsers.
 """
 
 import dataclasses
+import gc
 import hashlib
 import json
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from sys import intern
 
-from treebench.data.prepare.setting_files import write_setting
+from treebench.data.prepare.setting_files import parser_word, write_setting
 from treebench.data.prepare.splits import clean_splits, source_files
 from treebench.data.protocols import Protocol, find_protocol
 from treebench.data.setting import Setting
-from treebench.data.tokens import surprising_forms
-from treebench.data.treebanks.cleaning import REMOVED_TAG
+from treebench.data.treebanks.cleaning import REMOVED_TAG, Cleaner
 from treebench.data.treebanks.folders import Files
-from treebench.data.treebanks.layout import Splits
-from treebench.data.treebanks.options import SPLITS, Treebank
+from treebench.data.treebanks.options import Treebank
 from treebench.data.treebanks.registry import layout_of
 from treebench.data.trees.brackets import parse_tree, scan
-from treebench.data.trees.lines import leaves_of
+from treebench.data.trees.lines import tags_in
 from treebench.data.trees.tree import TRACE_TAG, Sentence, Tree
-from treebench.data.vocabulary import UNKNOWN
-from treebench.support.cache import FORMAT, Facts, built_once, digest_files
+from treebench.support.cache import FORMAT, Facts, built_once, cached_lines, digest_files
 from treebench.support.errors import TreebenchError
 from treebench.support.files import cache_folder, read_lines, write_lines
 
@@ -40,13 +39,25 @@ _CODE = sorted(Path(__file__).parents[1].rglob("*.py"))
 _NOT_CONTENT = frozenset({"name", "root", "download", "protocol", "text"})
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Sentences have no reference cycles, and looking for some takes a tenth of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 @dataclass(frozen=True)
 class Corpus:
     """The files `train`, `dev` and `test` of one treebank, setting and protocol."""
 
     folder: Path
     digest: str
-    """Of all three files, and of the vocabulary where they do not show it."""
+    """The SHA-256 of all three files, and of the vocabulary where they do not show it."""
     vocabulary: list[str]
     """The commonest words first. Any other reaches a parser as `[unk]`."""
     punctuation_tags: frozenset[str]
@@ -54,8 +65,10 @@ class Corpus:
     """For `TokenReader`: the forms that training mostly saw as other than they look."""
     has_gold: bool
     """False for plain text without a treebank, whose test set is empty."""
-    _parser_word: Callable[[str], str] | None = field(repr=False, compare=False)
-    """From a form to the word that a parser sees. None if the files show that word."""
+    test_in_train: int
+    """How many test sentences also occur in train, letter case aside."""
+    _parser_word: Callable[[str], str] = field(repr=False, compare=False)
+    """From a form to the word that a parser sees."""
     _annotated_lines: Callable[[str], list[str]] = field(repr=False, compare=False)
     sources: tuple[Path, ...] = field(default=(), repr=False, compare=False)
     """The treebank's files from which it was made."""
@@ -85,28 +98,38 @@ class Corpus:
         """
         lines = self._annotated_lines(split)
         return [
-            _over(parse_tree(lines[row]), sentence, traces)
+            _with_words(parse_tree(lines[row]), sentence, traces)
             for (row, _), sentence in zip(self._forms(split), getattr(self, split), strict=True)
         ]
 
-    def _forms(self, split: str) -> Iterator[tuple[int, tuple[str, ...]]]:
-        for _, line in read_lines(self.folder / f"{split}.forms"):
-            row, *forms = line.split(" ")
-            yield int(row), tuple(map(intern, forms))
+    def unseen_in_test(self, split: str) -> list[int]:
+        """The numbers of the split's sentences that do not also occur in the test set."""
+        tested = {forms.lower() for _, forms in self._forms("test")}
+        return [n for n, (_, forms) in enumerate(self._forms(split)) if forms.lower() not in tested]
 
+    def _forms(self, split: str) -> Iterator[tuple[int, str]]:
+        """Each sentence's row among the cleaned trees, and its tokens joined by spaces."""
+        for line in cached_lines(self.folder / f"{split}.forms"):
+            row, _, forms = line.partition(" ")
+            yield int(row), forms
+
+    @_without_garbage_collection()
     def _sentences(self, split: str) -> list[Sentence]:
+        # Sentences with the same tags share two tuples, which halves the memory of plain text.
+        @lru_cache(maxsize=10_000)
+        def tags_and_marks(*tags: str) -> tuple[tuple[str, ...], tuple[bool, ...]]:
+            return tuple(map(intern, tags)), tuple(map(self.punctuation_tags.__contains__, tags))
+
         sentences = []
-        is_mark = self.punctuation_tags.__contains__
-        lines = read_lines(self.folder / split)
-        for (_, line), (_, forms) in zip(lines, self._forms(split), strict=True):
-            tags, written = zip(*leaves_of(line), strict=True)
-            tags = tuple(map(intern, tags))
-            words = map(self._parser_word, forms) if self._parser_word else map(intern, written)
-            sentences.append(Sentence(tuple(words), tags, tuple(map(is_mark, tags)), forms))
+        lines = cached_lines(self.folder / split)
+        for line, (_, joined) in zip(lines, self._forms(split), strict=True):
+            forms = tuple(map(intern, joined.split(" ")))
+            words = tuple(map(self._parser_word, forms))
+            sentences.append(Sentence(words, *tags_and_marks(*tags_in(line)), forms))
         return sentences
 
 
-def _over(tree: Tree, sentence: Sentence, traces: bool) -> Tree:
+def _with_words(tree: Tree, sentence: Sentence, traces: bool) -> Tree:
     """An annotated line's tree, with the sentence's words."""
     is_token = [tag != REMOVED_TAG for tag in tree.tags]
     if not traces:
@@ -130,7 +153,7 @@ def prepare(
     A given `vocabulary` decides which words a parser sees. It changes no file and no digest.
     """
     rules = find_protocol(protocol)
-    source = _Source(treebank, rules, source_files(treebank))
+    source = _Source(treebank, rules, source_files(treebank), setting.punctuation)
     size = f"_{setting.vocabulary_size}" if setting.vocabulary_size else ""
     folder = source.folder / f"{setting.name}{size}"
     facts = built_once(folder, lambda _: source.restrict(folder, setting))
@@ -139,12 +162,9 @@ def prepare(
         log.warning("%s", warning)
 
     words = facts["vocabulary"] if vocabulary is None else list(vocabulary)
-    known = frozenset(words)
-
-    @cache
-    def parser_word(form: str) -> str:
-        return word if (word := rules.normalise(form)) in known else UNKNOWN
-
+    words_stand = (
+        layout_of(treebank).is_prepared and rules.writes_parser_words and vocabulary is None
+    )
     return Corpus(
         folder,
         facts["digest"],
@@ -152,8 +172,9 @@ def prepare(
         frozenset(facts["punctuation_tags"]),
         facts["known_marks"],
         facts["has_gold"],
-        None if rules.writes_parser_words and vocabulary is None else parser_word,
-        lambda split: source.annotated_lines(split, setting),
+        facts["test_in_train"],
+        str if words_stand else parser_word(rules, words),
+        source.annotated_lines,
         tuple(path for paths in source.files.values() for path in paths),
     )
 
@@ -161,19 +182,26 @@ def prepare(
 class _Source:
     """A treebank's files under one protocol, and what is cached of them."""
 
-    def __init__(self, treebank: Treebank, protocol: Protocol, files: Files) -> None:
+    def __init__(
+        self, treebank: Treebank, protocol: Protocol, files: Files, punctuation: bool
+    ) -> None:
         self.treebank, self.protocol, self.files = treebank, protocol, files
+        self.punctuation = punctuation
         self.folder = cache_folder() / "prepared" / self._key()
 
+    @_without_garbage_collection()
     def restrict(self, folder: Path, setting: Setting) -> Facts:
-        shared = built_once(self.folder / "cleaned", self._clean)
-        cleaned = {split: _read(self.folder / "cleaned", split, setting) for split in SPLITS}
-        facts = write_setting(folder, cleaned, self.treebank, setting, self.protocol)
-        return {**shared, **facts, "warnings": shared["warnings"] + facts["warnings"]}
+        cleaned = self._stage("cleaned")
+        shared = built_once(cleaned, self._clean)
+        return shared | write_setting(folder, cleaned, self.treebank, setting, self.protocol)
 
-    def annotated_lines(self, split: str, setting: Setting) -> list[str]:
-        built_once(self.folder / "annotated", self._annotate)
-        return _read(self.folder / "annotated", split, setting)
+    def annotated_lines(self, split: str) -> list[str]:
+        annotated = self._stage("annotated")
+        built_once(annotated, self._annotate)
+        return list(cached_lines(annotated / split))
+
+    def _stage(self, name: str) -> Path:
+        return self.folder / f"{name}_{'punct' if self.punctuation else 'nopunct'}"
 
     def _key(self) -> str:
         sources = {**self.files, "text": [Path(self.treebank.text)] if self.treebank.text else []}
@@ -186,37 +214,25 @@ class _Source:
         described = json.dumps([FORMAT, rules, keys, is_surveyed, contents], sort_keys=True)
         return hashlib.sha256(described.encode()).hexdigest()[:20]
 
+    def _cleaner(self, *, annotated: bool) -> Cleaner:
+        kind = layout_of(self.treebank).cleaner
+        return kind(self.treebank, self.protocol, punctuation=self.punctuation, annotated=annotated)
+
     def _clean(self, folder: Path) -> Facts:
-        """The slow step."""
+        """A tree that is left out leaves an empty line, so that the rows of all files agree."""
         log.info("preparing %s under %s", self.treebank.name, self.protocol.name)
-        cleaner = layout_of(self.treebank).cleaner(self.treebank, self.protocol)
+        cleaner = self._cleaner(annotated=False)
         splits, warnings = clean_splits(self.files, cleaner)
-        _write(folder, splits)
-        lines = [line for line, _ in splits["train"] + splits["test"] if line]
-        return {
-            "warnings": warnings,
-            "punctuation_tags": sorted(cleaner.punctuation_tags(lines)),
-            "known_marks": surprising_forms(
-                (line or "" for line, _ in splits["train"]),
-                (line or "" for _, line in splits["train"]),
-            ),
-        }
+        for split, cleaned in splits.items():
+            write_lines(folder / split, (each.line for each in cleaned))
+            write_lines(folder / f"{split}.forms", (each.forms for each in cleaned))
+        write_lines(folder / "train.marks", (each.marks for each in splits["train"]))
+        tags = cleaner.punctuation_tags([each.line for each in splits["train"] + splits["test"]])
+        return {"warnings": warnings, "punctuation_tags": sorted(tags)}
 
     def _annotate(self, folder: Path) -> Facts:
         if self._key() != self.folder.name:
             raise TreebenchError(f"the files of {self.treebank.name} have just changed; run again")
-        cleaner = layout_of(self.treebank).cleaner(self.treebank, self.protocol, annotated=True)
-        _write(folder, clean_splits(self.files, cleaner)[0])
+        for split, cleaned in clean_splits(self.files, self._cleaner(annotated=True))[0].items():
+            write_lines(folder / split, (each.line for each in cleaned))
         return {}
-
-
-def _write(folder: Path, splits: Splits) -> None:
-    """A tree that is left out leaves an empty line, so that all these files stay aligned."""
-    for split, trees in splits.items():
-        write_lines(folder / f"{split}.punct", (with_marks or "" for with_marks, _ in trees))
-        write_lines(folder / f"{split}.nopunct", (without or "" for _, without in trees))
-
-
-def _read(folder: Path, split: str, setting: Setting) -> list[str]:
-    path = folder / f"{split}.{'punct' if setting.punctuation else 'nopunct'}"
-    return [line for _, line in read_lines(path)]

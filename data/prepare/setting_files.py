@@ -3,142 +3,134 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
-from itertools import chain
+from itertools import compress, starmap
+from operator import not_
 from pathlib import Path
-from sys import intern
-from typing import NamedTuple
 
 from treebench.data.protocols import Protocol
 from treebench.data.setting import Setting
+from treebench.data.tokens import count_tokens, surprising_forms
 from treebench.data.treebanks.options import SPLITS, Treebank
 from treebench.data.treebanks.registry import layout_of
-from treebench.data.trees.lines import respelt, words_in
 from treebench.data.vocabulary import UNKNOWN
-from treebench.support.cache import Facts, digest_files
+from treebench.support.cache import Facts, cached_lines, digest_files
 from treebench.support.errors import TreebenchError
 from treebench.support.files import write_lines
 
 
-class _Row(NamedTuple):
-    number: int
-    """Its place among the cleaned trees of its split."""
-    line: str
-    forms: list[str]
-
-
 def write_setting(
-    folder: Path,
-    cleaned: dict[str, list[str]],
-    treebank: Treebank,
-    setting: Setting,
-    protocol: Protocol,
+    folder: Path, cleaned: Path, treebank: Treebank, setting: Setting, protocol: Protocol
 ) -> Facts:
-    """Write each split, and beside it a `.forms` file of each tree's row number and spelling.
+    """Write each split, and beside it a `.forms` file of each tree's row number and tokens.
 
-    In `cleaned`, an empty line stands for a tree that cleaning left out.
+    In the files of the folder `cleaned`, an empty line stands for a tree that was left out.
     """
     layout = layout_of(treebank)
-    rows = {split: _rows(cleaned[split]) for split in SPLITS}
-    fitting = {
-        split: [row for row in rows[split] if _fits(len(row.forms), split, setting, protocol)]
-        for split in SPLITS
-    }
-    chosen = rows if layout.is_prepared else fitting
-    for split in ("train", "test") if cleaned["test"] else ("train",):
-        if not chosen[split]:
+    forms = {split: list(cached_lines(cleaned / f"{split}.forms")) for split in SPLITS}
+    lengths = {s: [line.count(" ") + 1 if line else 0 for line in forms[s]] for s in SPLITS}
+    chosen = {s: [_fits(length, s, setting, protocol) for length in lengths[s]] for s in SPLITS}
+    if layout.is_prepared:
+        _check_as_it_stands(lengths, setting, protocol)
+        chosen = {split: [True] * len(lengths[split]) for split in SPLITS}
+    for split in ("train", "test") if lengths["test"] else ("train",):
+        if not any(chosen[split]):
             raise TreebenchError(
                 f"{treebank.name} has no {split} sentence in setting {setting.name}"
             )
 
     words_stand = layout.is_prepared and protocol.writes_parser_words
+    longest = protocol.vocabulary_length or setting.max_length
+    is_counted = [length <= longest for length in lengths["train"]]
+    counts = count_tokens(compress(forms["train"], is_counted))
     if words_stand:
-        if setting.vocabulary_size:
-            raise TreebenchError("setting.vocabulary_size: dataset=prepared replaces no words")
-        seen = chain.from_iterable(row.forms for row in rows["train"])
-        vocabulary = list(dict.fromkeys(chain(seen, protocol.standing_words)))
+        vocabulary = list(dict.fromkeys([*counts, *protocol.standing_words]))
     else:
-        vocabulary = _vocabulary(rows["train"], setting, protocol)
-    known = frozenset(vocabulary)
+        vocabulary = _vocabulary(counts, setting, protocol)
+    counts.update(count_tokens(compress(forms["train"], map(not_, is_counted))))
+    marks = count_tokens(cached_lines(cleaned / "train.marks"))
+    if not setting.punctuation:
+        counts.update(marks)
+    spell = parser_word(protocol, vocabulary)
 
-    @cache
-    def spell(form: str) -> str:
+    def written(template: str, line: str) -> str:
+        if layout.is_prepared:
+            return template % tuple(line.split(" "))
         if not protocol.writes_parser_words:
-            return form.lower()
-        return word if (word := protocol.normalise(form)) in known else UNKNOWN
+            return template % tuple(line.lower().split(" "))
+        return template % tuple(map(spell, line.split(" ")))
 
     for split in SPLITS:
-        lines = (row.line for row in chosen[split])
-        write_lines(
-            folder / split, lines if layout.is_prepared else (respelt(x, spell) for x in lines)
-        )
-        forms = (f"{row.number} {' '.join(row.forms)}" for row in chosen[split])
-        write_lines(folder / f"{split}.forms", forms)
+        trees = zip(cached_lines(cleaned / split), forms[split], strict=True)
+        write_lines(folder / split, starmap(written, compress(trees, chosen[split])))
+        rows = compress(enumerate(forms[split]), chosen[split])
+        write_lines(folder / f"{split}.forms", (f"{number} {line}" for number, line in rows))
 
     digest = digest_files(folder / split for split in SPLITS)
     if not protocol.writes_parser_words:  # The files alone do not say what a parser sees.
         digest = hashlib.sha256(json.dumps([digest, vocabulary]).encode()).hexdigest()
-    warnings = []
-    if any(len(row.forms) > setting.max_length for row in chosen["train"]) or (
-        len(chosen["dev"]) > len(fitting["dev"])
-    ):
-        warnings.append(
-            "these files are used as they stand, but have sentences too long for "
-            f"{setting.name}, which names the run; pass the setting that they were prepared in"
-        )
-    sizes = ", ".join(f"{len(chosen[split]):,} {split}" for split in SPLITS)
-    left_out = _left_out(cleaned, rows, chosen, protocol)
+    tested = Counter(map(str.lower, compress(forms["test"], chosen["test"])))
+    in_train = tested.keys() & map(str.lower, compress(forms["train"], chosen["train"]))
+    test_in_train = sum(tested[sentence] for sentence in in_train)
+    sizes = ", ".join(f"{sum(chosen[split]):,} {split}" for split in SPLITS)
+    summary = f"{sizes} {layout.kind} (left out: {_left_out(lengths, chosen, protocol)})"
+    if test_in_train:
+        summary += f"; train has copies of {test_in_train:,} of the test sentences"
     return {
         "digest": digest,
-        "summary": f"{sizes} {layout.kind} (left out: {left_out})",
-        "warnings": warnings,
+        "summary": summary,
         "vocabulary": vocabulary,
-        "has_gold": bool(chosen["test"]),
+        "known_marks": surprising_forms(counts, marks),
+        "has_gold": any(chosen["test"]),
+        "test_in_train": test_in_train,
     }
 
 
-def _rows(lines: Iterable[str]) -> list[_Row]:
-    return [
-        _Row(number, line, list(map(intern, words_in(line))))
-        for number, line in enumerate(lines)
-        if line
-    ]
+def parser_word(protocol: Protocol, vocabulary: Iterable[str]) -> Callable[[str], str]:
+    """The function from a token as it is spelt to the word that a parser sees."""
+    known = {word: word for word in vocabulary}
+    return cache(lambda form: known.get(protocol.normalise(form), UNKNOWN))
 
 
 def _fits(length: int, split: str, setting: Setting, protocol: Protocol) -> bool:
     if split == "train":
         return protocol.min_train_length <= length <= setting.max_length
-    return split == "test" or not protocol.limits_dev or length <= setting.max_length
+    is_limited = split == "dev" and protocol.limits_dev
+    return length > 0 and not (is_limited and length > setting.max_length)
 
 
-def _vocabulary(train: list[_Row], setting: Setting, protocol: Protocol) -> list[str]:
+def _check_as_it_stands(
+    lengths: dict[str, list[int]], setting: Setting, protocol: Protocol
+) -> None:
+    """Nothing is removed from such files, so the run's setting must be true of them."""
+    if setting.vocabulary_size and protocol.writes_parser_words:
+        raise TreebenchError("setting.vocabulary_size: dataset=prepared replaces no words")
+    longest = max(lengths["train"] + (lengths["dev"] if protocol.limits_dev else []))
+    if longest > setting.max_length:
+        raise TreebenchError(
+            f"dataset=prepared uses its files as they stand, and they have sentences of {longest} "
+            f"tokens, too long for {setting.name}; pass the setting that they were prepared in, "
+            f"such as setting={setting.name.replace(str(setting.max_length), str(longest))}"
+        )
+
+
+def _vocabulary(forms: Counter[str], setting: Setting, protocol: Protocol) -> list[str]:
     """The commonest words first. Ties go to the word seen first."""
-    longest = protocol.vocabulary_length or setting.max_length
-    forms = Counter(chain.from_iterable(row.forms for row in train if len(row.forms) <= longest))
     counts: Counter[str] = Counter()
-    for form, count in forms.items():
-        counts[protocol.normalise(form)] += count
+    for form, times in forms.items():
+        counts[protocol.normalise(form)] += times
     min_count = 1 if setting.max_length == protocol.keeps_rare_words_at else protocol.min_count
     commonest = counts.most_common(setting.vocabulary_size or protocol.vocabulary_size)
-    words = [word for word, count in commonest if count >= min_count]
+    words = [word for word, times in commonest if times >= min_count]
     return list(dict.fromkeys([*words, *protocol.standing_words]))
 
 
 def _left_out(
-    cleaned: dict[str, list[str]],
-    rows: dict[str, list[_Row]],
-    chosen: dict[str, list[_Row]],
-    protocol: Protocol,
+    lengths: dict[str, list[int]], chosen: dict[str, list[bool]], protocol: Protocol
 ) -> str:
-    def too_short(train: list[_Row]) -> int:
-        return sum(len(row.forms) < protocol.min_train_length for row in train)
-
-    short = too_short(rows["train"]) - too_short(chosen["train"])
-    long = sum(len(rows[split]) - len(chosen[split]) for split in SPLITS) - short
-    wordless = sum(len(cleaned[split]) - len(rows[split]) for split in SPLITS)
-    return (
-        f"{long:,} too long, "
-        + f"{short:,} too short, " * bool(short)
-        + f"{wordless:,} by cleaning"
-    )
+    missing = [n for s in SPLITS for n, kept in zip(lengths[s], chosen[s], strict=True) if not kept]
+    empty = missing.count(0)
+    short = sum(0 < length < protocol.min_train_length for length in missing)
+    too_short = f"{short:,} too short, " if short else ""
+    return f"{len(missing) - short - empty:,} too long, {too_short}{empty:,} by cleaning"

@@ -1,18 +1,19 @@
-"""From a treebank's tree to a prepared one, its words still as they are spelt.
+"""From a treebank's tree to a prepared one, with its words still as they are spelt.
 
-`docs/data.md` lists the steps.
+`docs/data.md` lists the steps. `tests/data/oracle.py` takes them for one tree at a time.
 """
 
 import re
+from dataclasses import replace
 from functools import cache, partial
-from itertools import compress
+from typing import NamedTuple
 
-from treebench.data.protocols import Protocol
+import numpy as np
+
+from treebench.data.protocols import CORRECTED, Protocol
 from treebench.data.treebanks.options import Treebank
-from treebench.data.trees.tree import TRACE_TAG, Tree, base_label, escape
-
-Cleaned = tuple[str | None, str | None]
-"""One tree as a line, with punctuation and without. None where it is left out."""
+from treebench.data.trees.forest import Forest, Mask
+from treebench.data.trees.tree import TRACE_TAG, base_label, escape
 
 REMOVED_TAG = "*NULL*"
 """In an annotated line, the tag of a null element that the prepared tree lacks."""
@@ -20,119 +21,129 @@ REMOVED_TAG = "*NULL*"
 _ESCAPED = re.compile(r"\\([()])")
 
 
+class Cleaned(NamedTuple):
+    """One sentence after cleaning. Tokens are joined by spaces."""
+
+    line: str
+    """The tree as `Forest.templates` writes it, or with its words if it is annotated. Empty if
+    cleaning leaves the sentence out."""
+    forms: str
+    """The tokens of that tree."""
+    marks: str
+    """The sentence's punctuation, whether or not the tree has it."""
+    key: str
+    """The words that `corrected` keeps. Splits are drawn by these, so no protocol moves one."""
+
+
 class Cleaner:
     """One protocol's rules for one treebank."""
 
-    def __init__(self, treebank: Treebank, protocol: Protocol, *, annotated: bool = False) -> None:
+    def __init__(
+        self, treebank: Treebank, protocol: Protocol, *, punctuation: bool, annotated: bool = False
+    ) -> None:
         """With `annotated`, trees keep their unary chains, function tags and null elements."""
         self.source = treebank
         self.treebank = treebank = treebank.under(protocol)
-        self.protocol = protocol
-        self.annotated = annotated
+        self.protocol, self.punctuation, self.annotated = protocol, punctuation, annotated
         self.dropped = frozenset(treebank.drop_labels)
-        self.marks = frozenset(treebank.punctuation_tags or ())
-        self.null_word = re.compile(treebank.null_words) if treebank.null_words else None
-        self.word_pattern = re.compile(treebank.word_pattern) if treebank.word_pattern else None
-        self.cut = cache(partial(base_label, ends=protocol.label_ends))
-        is_exact = protocol.trusts_published_marks and treebank.download is not None
-        self._is_mark = cache(
-            lambda tag: tag in self.marks or (not is_exact and self.cut(tag) in self.marks)
-        )
+        self.marks = marks = frozenset(treebank.punctuation_tags or ())
+        self.cut = cut = cache(partial(base_label, ends=protocol.label_ends))
+        self.is_mark_tag = cache(lambda tag: tag in marks or cut(tag) in marks)
+        null_word = re.compile(treebank.null_words) if treebank.null_words else None
+        self.is_null = cache(lambda leaf: bool(null_word and null_word.fullmatch(leaf)))
+        self._word_pattern = re.compile(treebank.word_pattern) if treebank.word_pattern else None
+        self._word = cache(self._word_in)
+
+        self.reference = self
+        """The cleaner whose words are a sentence's `key`."""
+        if treebank != self.source.under(CORRECTED) or protocol.label_ends != CORRECTED.label_ends:
+            self.reference = type(self)(self.source, CORRECTED, punctuation=False)
 
     def punctuation_tags(self, lines: list[str]) -> frozenset[str]:
         """The tags of marks, as they are written in these cleaned lines."""
         return frozenset(map(self.cut, self.marks))
 
-    def kept(self, tree: Tree) -> tuple[list[bool], list[bool]]:
+    def kept(self, forest: Forest) -> tuple[Mask, Mask]:
         """Which tokens stay in a setting with punctuation, and which in one without."""
-        with_marks = [tag not in self.dropped for tag in tree.tags]
-        if self.null_word:
-            is_null = self.null_word.fullmatch
-            with_marks = [k and not is_null(w) for k, w in zip(with_marks, tree.words, strict=True)]
-        marks = map(self._is_mark, tree.tags)
-        without = [k and not is_mark for k, is_mark in zip(with_marks, marks, strict=True)]
-        for start, end, label in tree.brackets:
-            if label in self.dropped:
-                with_marks[start:end] = without[start:end] = [False] * (end - start)
-            elif label in self.marks:
-                without[start:end] = [False] * (end - start)
-        return with_marks, without
+        dropped_tags, dropped_phrases = forest.labels_where(self.dropped.__contains__)
+        with_marks = ~(dropped_tags | forest.covered_by(dropped_phrases))
+        if self.treebank.null_words:
+            with_marks &= ~forest.words_where(self.is_null)
+        mark_tags, _ = forest.labels_where(self.is_mark_tag)
+        _, mark_phrases = forest.labels_where(self.marks.__contains__)
+        return with_marks, with_marks & ~mark_tags & ~forest.covered_by(mark_phrases)
 
-    def lines(self, tree: Tree) -> Cleaned:
-        with_marks, without = self.kept(tree)
-        if not any(with_marks if self.protocol.keeps_bare_punctuation else without):
-            return None, None
-        shape = self._annotate if self.annotated else self._prepare
-        tree = self._relabel(tree) if not self.annotated else tree
-        line = str(shape(tree, with_marks))
-        if without == with_marks:
-            return line, line
-        return line, str(shape(tree, without)) if any(without) else None
+    def with_bare_words(self, forest: Forest) -> Forest:
+        """Each leaf as the word within it, without any lemma or backslash."""
+        if not (self._word_pattern or self.treebank.backslash_escapes):
+            return forest
+        return replace(forest, word_types=list(map(self._word, forest.word_types)))
 
-    def collapse(self, tree: Tree) -> Tree:
-        keep_tags = self.protocol.keeps_tags
-        if not (self.protocol.repeats_script_faults and tree.has_unary_root()):
-            return tree.collapsed(keep_tags=keep_tags)
+    def clean(self, source: Forest) -> list[Cleaned]:
+        with_marks, without = self.kept(source)
+        if not self.protocol.keeps_bare_punctuation:
+            with_marks = with_marks & source.to_tokens(source.count_by_tree(without) > 0)
+        kept = with_marks if self.punctuation else without
+        forest = self.with_bare_words(source)
+        lines = self._annotate(source, kept) if self.annotated else self._prepare(forest, kept)
+        keys = forms = forest.sentences(kept)
+        reference = self.reference
+        in_key = without if reference is self else reference.kept(source)[1]
+        if (in_key != kept).any() or reference.treebank.word_pattern != self.treebank.word_pattern:
+            keys = reference.with_bare_words(source).sentences(in_key)
+        return list(map(Cleaned, lines, forms, forest.sentences(with_marks & ~without), keys))
+
+    def collapse(self, forest: Forest) -> Forest:
         # The paper's English script leaves the root out of the chain beneath it.
-        below = Tree(tree.words, tree.tags, tree.brackets[1:]).collapsed(keep_tags=keep_tags)
-        return Tree(below.words, below.tags, (tree.brackets[0], *below.brackets))
+        spare_root = self.protocol.repeats_script_faults
+        return forest.collapsed(keep_tags=self.protocol.keeps_tags, spare_root=spare_root)
 
-    def _relabel(self, tree: Tree) -> Tree:
-        cut, brackets = self.cut, tree.brackets
+    def _prepare(self, forest: Forest, kept: Mask) -> list[str]:
         if not self.protocol.keeps_annotation:
-            brackets = tuple([(start, end, cut(label)) for start, end, label in brackets])
-        return Tree(self._words(tree), tuple(map(cut, tree.tags)), brackets)
+            forest = replace(forest, label_types=list(map(self.cut, forest.label_types)))
+            return self.collapse(forest.keeping(kept).unwrapped()).templates()
+        forest = self._cut_tags(forest).keeping(kept).unwrapped()
+        return self._without_repeated_tags(forest).templates()
 
-    def _prepare(self, tree: Tree, kept: list[bool]) -> Tree:
-        tree = tree.keeping(kept).unwrapped()
-        return self._untwin(tree) if self.protocol.keeps_annotation else self.collapse(tree)
-
-    def _annotate(self, tree: Tree, kept: list[bool]) -> Tree:
+    def _annotate(self, source: Forest, kept: Mask) -> list[str]:
         """The outer bracket stays, as only the reader knows whether null elements count."""
-        words, tags, brackets = (
-            list(self._words(tree)),
-            list(map(self.cut, tree.tags)),
-            list(tree.brackets),
+        is_trace, _ = source.labels_where(TRACE_TAG.__eq__)
+        dropped_tags, dropped_phrases = source.labels_where(self.dropped.__contains__)
+        is_null = is_trace | (source.words_where(self.is_null) & ~dropped_tags)
+        is_null &= ~kept & ~source.covered_by(dropped_phrases)
+        is_null &= source.to_tokens(source.count_by_tree(kept) > 0)
+
+        forest = self._cut_tags(self.with_bare_words(source))
+        # (NP *pro*) has a phrase's label for a tag, so it becomes (NP (*NULL* *pro*)).
+        new = np.flatnonzero(is_null & ~forest.labels_where(TRACE_TAG.__eq__)[0])
+        at = np.searchsorted(forest.starts, new, "right")
+        forest = Forest(
+            [*forest.word_types, *map(escape, source.word_types)],
+            [*forest.label_types, REMOVED_TAG],
+            forest.bounds,
+            np.where(is_null, source.words + len(forest.word_types), forest.words),
+            np.where(is_null, len(forest.label_types), forest.tags),
+            np.insert(forest.starts, at, new),
+            np.insert(forest.ends, at, new + 1),
+            np.insert(forest.labels, at, source.tags[new]),
         )
-        shown = list(kept)
-        for position in compress(range(len(tree)), self._nulls(tree)):
-            if not kept[position]:
-                if tags[position] != TRACE_TAG:  # (NP *pro*) has a phrase's label for a tag.
-                    brackets.append((position, position + 1, tree.tags[position]))
-                words[position], tags[position] = tree.words[position], REMOVED_TAG
-                shown[position] = True
-        brackets.sort(key=lambda bracket: (bracket[0], -bracket[1]))
-        return self._untwin(Tree(tuple(words), tuple(tags), tuple(brackets)).keeping(shown))
+        return self._without_repeated_tags(forest.keeping(kept | is_null)).lines()
 
-    def _nulls(self, tree: Tree) -> list[bool]:
-        """The null elements that are part of the sentence, and not of metadata."""
-        nulls = [
-            tag == TRACE_TAG
-            or bool(tag not in self.dropped and self.null_word and self.null_word.fullmatch(word))
-            for word, tag in zip(tree.words, tree.tags, strict=True)
-        ]
-        for start, end, label in tree.brackets:
-            if label in self.dropped:
-                nulls[start:end] = [False] * (end - start)
-        return nulls
+    def _cut_tags(self, forest: Forest) -> Forest:
+        """Cut the tags of words, and leave the labels of phrases whole."""
+        types = forest.label_types
+        both = [*types, *map(self.cut, types)]
+        return replace(forest, label_types=both, tags=forest.tags + len(types))
 
-    def _untwin(self, tree: Tree) -> Tree:
+    def _without_repeated_tags(self, forest: Forest) -> Forest:
         """`(N dogs (lemma dog))` is read as a bracket N over a tag N. One of them is enough."""
         if not self.treebank.multiword_leaves:
-            return tree
-        brackets = [
-            (start, end, label)
-            for start, end, label in tree.brackets
-            if end - start > 1 or self.cut(label) != self.cut(tree.tags[start])
-        ]
-        return Tree(tree.words, tree.tags, tuple(brackets))
+            return forest
+        cut = np.array(list(map(self.cut, forest.label_types)), object)
+        differs = cut[forest.labels] != cut[forest.tags[forest.starts]]
+        return forest.with_brackets(differs | (forest.ends - forest.starts > 1))
 
-    def _words(self, tree: Tree) -> tuple[str, ...]:
-        if self.word_pattern or self.treebank.backslash_escapes:
-            return tuple(map(self._word, tree.words))
-        return tree.words
-
-    def _word(self, leaf: str) -> str:
-        if self.word_pattern and (match := self.word_pattern.fullmatch(leaf)):
+    def _word_in(self, leaf: str) -> str:
+        if self._word_pattern and (match := self._word_pattern.fullmatch(leaf)):
             leaf = match[1] or leaf
         return escape(_ESCAPED.sub(r"\1", leaf)) if "\\" in leaf else leaf

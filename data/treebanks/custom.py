@@ -2,18 +2,19 @@
 
 import logging
 import re
+from itertools import repeat
 from pathlib import Path
 
+import numpy as np
+
 from treebench.data.treebanks.cleaning import Cleaned, Cleaner
-from treebench.data.treebanks.dialects import Dialect
 from treebench.data.treebanks.folders import POOL, Files, below, distinct, holds_trees
-from treebench.data.treebanks.layout import Layout, Splits
+from treebench.data.treebanks.layout import Layout, Reader, Splits
 from treebench.data.treebanks.listings import LISTINGS
 from treebench.data.treebanks.options import SPLITS, Treebank
-from treebench.data.trees.brackets import read_trees
-from treebench.data.trees.lines import leaves_of
+from treebench.data.trees.forest import Forest
+from treebench.data.trees.lines import tags_in
 from treebench.data.trees.punctuation import usual_tags
-from treebench.data.trees.tree import Tree
 from treebench.support.errors import TreebenchError
 from treebench.support.files import read_lines
 
@@ -72,18 +73,21 @@ class Custom(Layout):
         return files
 
 
-class _AsItStands(Cleaner):
-    def lines(self, tree: Tree) -> Cleaned:
-        return (str(tree),) * 2
+class _PreparedCleaner(Cleaner):
+    def clean(self, source: Forest) -> list[Cleaned]:
+        """Nothing is removed."""
+        forms = source.sentences(np.ones(len(source.words), bool))
+        lines = source.lines() if self.annotated else source.templates()
+        return list(map(Cleaned, lines, forms, repeat(""), forms))
 
     def punctuation_tags(self, lines: list[str]) -> frozenset[str]:
         if self.treebank.punctuation_tags is not None:
             return self.marks
-        return usual_tags({tag for line in lines for tag, _ in leaves_of(line)})
+        return usual_tags({tag for line in lines for tag in tags_in(line)})
 
 
 class Prepared(Custom):
-    cleaner = _AsItStands
+    cleaner = _PreparedCleaner
     is_prepared = True
 
     def is_surveyed(self, treebank: Treebank) -> bool:
@@ -94,12 +98,8 @@ class Prepared(Custom):
         _require(SPLITS, _named(root, entries), root, entries)
         return super().find(treebank, root)
 
-    def split(self, files: Files, dialect: Dialect, cleaner: Cleaner) -> Splits:
-        encoding = cleaner.treebank.encoding
-        return {
-            split: [cleaner.lines(tree) for path in paths for tree in read_trees(path, encoding)]
-            for split, paths in files.items()
-        }
+    def split(self, files: Files, read: Reader, cleaner: Cleaner) -> Splits:
+        return super().split(files, lambda path: map(Forest.unwrapped, read(path)), cleaner)
 
 
 def _entries(treebank: Treebank, root: Path) -> Entries:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from treebench.data.treebanks.cleaning import Cleaner
-from treebench.data.treebanks.dialects import Dialect
 from treebench.data.treebanks.folders import Files
-from treebench.data.treebanks.layout import Layout, Splits
+from treebench.data.treebanks.layout import Layout, Reader, Splits
 from treebench.data.treebanks.options import Treebank
 from treebench.data.trees.brackets import parse_tree
+from treebench.data.trees.forest import Forest
 from treebench.data.trees.tree import Tree
 
 SIZES = {"train": 1600, "dev": 200, "test": 200}
@@ -50,8 +50,8 @@ class Demo(Layout):
     def has_files(self, treebank: Treebank) -> bool:
         return False
 
-    def split(self, files: Files, dialect: Dialect, cleaner: Cleaner) -> Splits:
-        return {split: list(map(cleaner.lines, sample_trees(split))) for split in SIZES}
+    def split(self, files: Files, read: Reader, cleaner: Cleaner) -> Splits:
+        return {split: cleaner.clean(Forest.of(list(sample_trees(split)))) for split in SIZES}
 
 
 def sample_trees(split: str) -> Iterator[Tree]:

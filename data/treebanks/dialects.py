@@ -17,6 +17,7 @@ from treebench.data.trees.brackets import (
     UntaggedWordError,
     scan,
 )
+from treebench.data.trees.forest import Forest
 from treebench.data.trees.punctuation import looks_like_punctuation
 from treebench.data.trees.tree import NO_LABEL, Tree
 from treebench.support.errors import TreebenchError
@@ -25,10 +26,16 @@ from treebench.support.limits import MAX_LINE_CHARACTERS
 
 Lines = Iterable[tuple[int, str]]
 
+_BLOCK_BYTES = 1 << 22
+_BLOCK_TREES = 5000
 _INNERMOST = re.compile(r"\(([^()]*+)\)")
 _LONE_TOKEN = re.compile(r"\(\s*+([^\s()]++)\s*+\)", re.ASCII)
 _NUMBERED = re.compile(r"([0-9]{1,5})(=.+)?")
-_NEGRA = re.compile(r"#(BOS|BOT|FORMAT)\s")
+_NOTATIONS = (
+    *("multiword_leaves", "backslash_escapes", "bracketed_words", "bare_marks"),
+    *("label_pattern", "marks_by_form"),
+)
+"""The keys of `dataset` that only the general reader follows."""
 
 
 class Dialect:
@@ -44,8 +51,31 @@ class Dialect:
         self._label = cache(self._without_features)
         self._empty_phrases: list[str] = []
 
-    def read(self, path: Path) -> Iterator[Tree]:
-        """The file's trees, each word with a tag."""
+    def read(self, path: Path) -> Iterator[Forest]:
+        """The file's trees, some thousands at a time. Each word has a tag."""
+        if forests := self._read_plain(path):
+            yield from forests
+            return
+        trees = self._read_any(path)
+        while block := list(islice(trees, _BLOCK_TREES)):
+            yield Forest.of(block)
+
+    def _read_plain(self, path: Path) -> list[Forest] | None:
+        """The fast way, for UTF-8 files of plain brackets. None if the file needs `_read_any`."""
+        treebank = self.treebank
+        if treebank.encoding != "utf-8" or any(getattr(treebank, key) for key in _NOTATIONS):
+            return None
+        text, forests, start = path.read_bytes(), [], 0
+        while start < len(text):
+            end = text.find(b"\n(", start + _BLOCK_BYTES) + 1 or len(text)
+            forest = Forest.parse(text[start:end])
+            if forest is None or _may_have_numbered_leaves(forest):
+                return None
+            forests.append(forest)
+            start = end
+        return forests
+
+    def _read_any(self, path: Path) -> Iterator[Tree]:
         treebank = self.treebank
         for number, (line, tree) in enumerate(self._scan(path)):
             refuse_numbered_leaves(tree, path, line, is_first=not number)
@@ -56,7 +86,7 @@ class Dialect:
             if treebank.label_pattern:
                 brackets = [(start, end, self._label(label)) for start, end, label in tree.brackets]
                 tree = Tree(tree.words, tuple(map(self._label, tree.tags)), tuple(brackets))
-            yield tree
+            yield self._tag_marks(tree) if treebank.marks_by_form else tree
 
     def warnings(self) -> list[str]:
         """About the files read so far."""
@@ -80,12 +110,27 @@ class Dialect:
         try:
             yield from scan(lines, path, self._syntax, on_empty=on_empty)
         except TreebenchError as error:
-            _refuse_negra(path, treebank.encoding)
             raise TreebenchError(f"{error}{_advice(error)}") from None
+
+    def _tag_marks(self, tree: Tree) -> Tree:
+        """Give the first punctuation tag to each token that looks like a mark and has none."""
+        marks = self.treebank.punctuation_tags or [NO_LABEL]
+        spared = {*marks, *self.treebank.drop_labels}
+        tags = [
+            marks[0] if tag not in spared and looks_like_punctuation(word) else tag
+            for word, tag in zip(tree.words, tree.tags, strict=True)
+        ]
+        return Tree(tree.words, tuple(tags), tree.brackets)
 
     def _without_features(self, label: str) -> str:
         match = re.fullmatch(self.treebank.label_pattern or "", label)
         return match[1] or label if match else label
+
+
+def _may_have_numbered_leaves(forest: Forest) -> bool:
+    """Whether some tree has only leaves that `refuse_numbered_leaves` would look at."""
+    others = forest.count_by_tree(~forest.words_where(_NUMBERED.fullmatch))
+    return not others.all()
 
 
 def refuse_numbered_leaves(tree: Tree, path: Path, line: int, *, is_first: bool) -> None:
@@ -107,16 +152,6 @@ def refuse_numbered_leaves(tree: Tree, path: Path, line: int, *, is_first: bool)
             "discbracket format for discontinuous trees; convert them to continuous trees in plain "
             "brackets, for example with treetools (https://github.com/wmaier/treetools)"
         )
-
-
-def _refuse_negra(path: Path, encoding: str) -> None:
-    for number, line in islice(read_lines(path, encoding), 100):
-        if _NEGRA.match(line):
-            raise TreebenchError(
-                f"{place(path, number)}: this is the Negra export format; convert it to brackets "
-                "first, for example with treetools (https://github.com/wmaier/treetools), whose "
-                "README shows how to remove crossing branches"
-            ) from None
 
 
 def _advice(error: TreebenchError) -> str:

@@ -1,29 +1,36 @@
 """The Keyaki Treebank, with the split and the slips of Li et al.'s script for it."""
 
+import random
 from pathlib import Path
+
+import numpy as np
 
 from treebench.data.protocols import ACL2020
 from treebench.data.treebanks.cleaning import Cleaned, Cleaner
-from treebench.data.treebanks.dialects import Dialect
+from treebench.data.treebanks.drawing import assign
 from treebench.data.treebanks.folders import POOL, Files, descend, distinct, holds_trees, visible
-from treebench.data.treebanks.layout import Layout, Splits, deal
-from treebench.data.treebanks.options import Treebank
-from treebench.data.trees.tree import Tree
+from treebench.data.treebanks.layout import Layout, Reader, Splits
+from treebench.data.treebanks.options import SPLITS, Treebank
+from treebench.data.trees.forest import Forest, Mask
 from treebench.support.errors import TreebenchError
 
 
 class KeyakiCleaner(Cleaner):
-    def kept(self, tree: Tree) -> tuple[list[bool], list[bool]]:
-        is_list = len(tree.brackets) > 1 and tree.brackets[1][::2] == (0, "LST")
-        if not (is_list and self.protocol.repeats_script_faults):
-            return super().kept(tree)
+    def kept(self, forest: Forest) -> tuple[Mask, Mask]:
+        with_marks, without = super().kept(forest)
+        if not self.protocol.repeats_script_faults:
+            return with_marks, without
         # The script keeps a top constituent labelled LST, and its punctuation.
-        kept = [tag not in self.dropped for tag in tree.tags]
-        return kept, kept
+        is_root = forest.is_root()
+        is_top = ~is_root & np.roll(is_root, 1) & (forest.starts == np.roll(forest.starts, 1))
+        is_list = is_top & forest.labels_where("LST".__eq__)[1]
+        in_list = forest.covered_by(np.roll(is_list, -1))
+        kept = ~forest.labels_where(self.dropped.__contains__)[0]
+        return np.where(in_list, kept, with_marks), np.where(in_list, kept, without)
 
-    def collapse(self, tree: Tree) -> Tree:
+    def collapse(self, forest: Forest) -> Forest:
         """Unlike the English script, this one collapses the root too."""
-        return tree.collapsed(keep_tags=self.protocol.keeps_tags)
+        return forest.collapsed(keep_tags=self.protocol.keeps_tags)
 
 
 class Keyaki(Layout):
@@ -35,23 +42,23 @@ class Keyaki(Layout):
             raise TreebenchError(f"{folder}: no .psd files are here")
         return {POOL: paths}
 
-    def split(self, files: Files, dialect: Dialect, cleaner: Cleaner) -> Splits:
+    def split(self, files: Files, read: Reader, cleaner: Cleaner) -> Splits:
         """The paper's split under every protocol, so that all test on the same sentences."""
-        paper = KeyakiCleaner(cleaner.source, ACL2020)
-        # Cleaning has told already which trees have words, if it follows the script.
-        follows_script = cleaner.protocol.repeats_script_faults
+        paper = KeyakiCleaner(cleaner.source, ACL2020, punctuation=False)
         pool: list[Cleaned] = []
-        candidates = []
+        is_candidate: list[bool] = []
         for path in files[POOL]:
-            trees = list(dialect.read(path))
-            for position, tree in enumerate(trees, 1):
-                lines = cleaner.lines(tree)
-                has_words = lines[1] if follows_script else any(paper.kept(tree)[1])
-                # The script loses the last tree of each file.
-                if has_words and position < len(trees):
-                    candidates.append(len(pool))
-                elif follows_script:
-                    lines = None, None
-                pool.append(lines)
-        tenth = len(candidates) // 10
-        return deal(pool, candidates, {"test": tenth, "dev": tenth}, seed=0)
+            for forest in read(path):
+                pool += cleaner.clean(forest)
+                is_candidate += (forest.count_by_tree(paper.kept(forest)[1]) > 0).tolist()
+            is_candidate[-1] = False  # The script loses the last tree of each file.
+        if cleaner.protocol.repeats_script_faults:
+            lost = Cleaned("", "", "", "")
+            pool = [each if stays else lost for each, stays in zip(pool, is_candidate, strict=True)]
+        candidates = [number for number, stays in enumerate(is_candidate) if stays]
+        random.Random(0).shuffle(candidates)
+        homes = assign(candidates, dict.fromkeys(("test", "dev"), len(candidates) // 10))
+        return {
+            split: [each for n, each in enumerate(pool) if homes.get(n, "train") == split]
+            for split in SPLITS
+        }

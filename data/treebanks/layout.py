@@ -1,14 +1,15 @@
 """What may differ between treebanks beyond their keys in the config."""
 
-import random
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import ClassVar
 
 from treebench.data.treebanks.cleaning import Cleaned, Cleaner
-from treebench.data.treebanks.dialects import Dialect
 from treebench.data.treebanks.folders import Files
 from treebench.data.treebanks.options import Treebank
+from treebench.data.trees.forest import Forest
 
+Reader = Callable[[Path], Iterable[Forest]]
 Splits = dict[str, list[Cleaned]]
 """By split, or under `POOL` for the trees from which the missing splits are to be drawn."""
 
@@ -45,23 +46,10 @@ class Layout:
         """The tree files below `root`. Any layout that has files overrides this."""
         return {}
 
-    def split(self, files: Files, dialect: Dialect, cleaner: Cleaner) -> Splits:
+    def split(self, files: Files, read: Reader, cleaner: Cleaner) -> Splits:
         return {
-            split: [cleaner.lines(tree) for path in paths for tree in dialect.read(path)]
+            split: [
+                each for path in paths for forest in read(path) for each in cleaner.clean(forest)
+            ]
             for split, paths in files.items()
         }
-
-
-def deal(pool: list[Cleaned], candidates: list[int], sizes: dict[str, int], seed: int) -> Splits:
-    """Draw the held-out sets from the candidates. All else is train. Corpus order is kept."""
-    random.Random(seed).shuffle(candidates)
-    drawn = iter(candidates)
-    homes = {
-        number: split
-        for split, size in sizes.items()
-        for _, number in zip(range(size), drawn, strict=False)
-    }
-    splits: Splits = {split: [] for split in ("train", *sizes)}
-    for number, cleaned in enumerate(pool):
-        splits[homes.get(number, "train")].append(cleaned)
-    return splits

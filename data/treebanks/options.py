@@ -14,6 +14,9 @@ from treebench.support.options import added, check_options
 
 SPLITS = ("train", "dev", "test")
 
+Kept = Literal["punctuation", "nulls", "markup", "lemmas", "features"]
+"""What a user may declare to be words, though it looks like annotation."""
+
 _HeldOutShare = Annotated[float, Field(gt=0, lt=0.5)]
 
 
@@ -44,6 +47,8 @@ class Treebank:
     bracketed_words: bool = added(False)
     bare_marks: bool = added(False)
     empty_phrases: bool = added(False)
+    marks_by_form: bool = added(False)
+    keep: list[Kept] = added([])
 
     def __post_init__(self) -> None:
         check_options(self, "dataset.")

@@ -95,7 +95,7 @@ def scan(
     brackets: list[Bracket] = []  # An open bracket has end 0.
     unclosed: list[int] = []  # Indices into brackets.
     first_line = 0
-    has_bare_word = False
+    bare_lines: dict[int, int] = {}  # By position, the line of each word that came untagged.
 
     for number, line in lines:
         if not unclosed:
@@ -105,6 +105,8 @@ def scan(
                 continue
             line = margin.tree_text(number, line)
             first_line = number
+        elif (unindented := line.lstrip()).startswith("("):
+            line = unindented  # Trees that were copied from the web have no-break spaces here.
         for tag, word, opens, label, closes, bare in find_tokens(line):
             if word:
                 words.append(intern(word))
@@ -130,7 +132,7 @@ def scan(
                                 raise EmptyBracketError(f"{place(path, number)}: {cause}", label)
                             on_empty(number, label)
                         brackets.pop()
-                    elif has_bare_word and syntax.labels and _is_split_leaf(tags, brackets, index):
+                    elif bare_lines and syntax.labels and _is_split_leaf(tags, brackets, index):
                         tags[-1] = brackets.pop()[2]
                     else:
                         brackets[index] = (start, end, label)
@@ -143,19 +145,19 @@ def scan(
             elif syntax.labels and brackets[-1] == (len(words), 0, ""):
                 brackets[-1] = (len(words), 0, bare)  # A label on the line after its bracket.
             else:
+                bare_lines[len(words)] = number
                 words.append(intern(bare))
                 tags.append(UNTAGGED)
-                has_bare_word = True
             if not unclosed:
-                if has_bare_word and syntax.labels and not syntax.bare_words and UNTAGGED in tags:
-                    untagged = words[tags.index(UNTAGGED)]
-                    cause = f"the word {untagged[:40]!r} has no tag"
-                    raise UntaggedWordError(f"{place(path, first_line)}: {cause}")
+                if bare_lines and syntax.labels and not syntax.bare_words and UNTAGGED in tags:
+                    position = tags.index(UNTAGGED)
+                    cause = f"the word {words[position][:40]!r} has no tag"
+                    raise UntaggedWordError(f"{place(path, bare_lines[position])}: {cause}")
                 if len(words) > MAX_TREE_TOKENS:
                     raise fault(first_line, too_long)
                 yield first_line, Tree(tuple(words), tuple(tags), tuple(brackets))
                 words, tags, brackets = [], [], []
-                first_line, has_bare_word = number, False
+                first_line, bare_lines = number, {}
         if len(words) > MAX_TREE_TOKENS:
             raise fault(first_line, too_long)
     if unclosed:

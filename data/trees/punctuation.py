@@ -3,12 +3,16 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+import regex
+
 from treebench.data.trees.tree import Sentence, Tree
 
 PENN_TAGS = frozenset({",", ".", ":", "``", "''", "-LRB-", "-RRB-", "#", "SYM"})
 KEYAKI_TAGS = frozenset({"PU", "-LRB-", "-RRB-", "CODE"})
 
 _ESCAPED_BRACKETS = frozenset({"-lrb-", "-rrb-", "-lcb-", "-rcb-", "-lsb-", "-rsb-"})
+_READ_ALOUD = "%&@*％＆＠＊٪"
+_TERMINAL = regex.compile(r"\p{Terminal_Punctuation}+")
 
 
 def usual_tags(tags: Iterable[str]) -> frozenset[str]:
@@ -18,10 +22,17 @@ def usual_tags(tags: Iterable[str]) -> frozenset[str]:
 
 def looks_like_punctuation(token: str) -> bool:
     """For text without tags. Unicode's `%`, `&`, `@` and `*` are words to a treebank."""
+    if token.isalnum():
+        return False
     return token.lower() in _ESCAPED_BRACKETS or all(
-        mark == "`" or (unicodedata.category(mark).startswith("P") and mark not in "%&@*％＆＠＊")
+        mark == "`" or (unicodedata.category(mark).startswith("P") and mark not in _READ_ALOUD)
         for mark in token
     )
+
+
+def is_stop(token: str) -> bool:
+    """Whether a token ends a clause in some script, as `.`, `،` and `।` do. A colon does not."""
+    return bool(_TERMINAL.fullmatch(token)) and ":" not in unicodedata.normalize("NFKC", token)
 
 
 def words_of(sentence: Sentence) -> list[bool]:

@@ -17,6 +17,8 @@ Bracket = tuple[int, int, str]
 NO_LABEL = "X"
 TRACE_TAG = "-NONE-"
 """The tag of a null element."""
+WRAPPERS = ("", "ROOT", "TOP")
+"""Labels of an outer bracket that is no phrase."""
 
 # ASCII, because a no-break or ideographic space may be part of a token.
 _SPACE = re.compile(r"\s", re.ASCII)
@@ -105,7 +107,7 @@ class Tree:
                 tags[start] = label
         return Tree(self.words, tuple(tags), tuple(brackets))
 
-    def unwrapped(self, wrappers: Collection[str] = ("", "ROOT", "TOP")) -> "Tree":
+    def unwrapped(self, wrappers: Collection[str] = WRAPPERS) -> "Tree":
         """Without the outer bracket or `ROOT` that only wraps a single child."""
         if self.brackets and self.brackets[0][2].upper() in wrappers and self.has_unary_root():
             return Tree(self.words, self.tags, self.brackets[1:])

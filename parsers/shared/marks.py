@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treebench.data.trees.punctuation import put_back
+from treebench.data.trees.punctuation import is_stop, put_back
 from treebench.data.trees.tree import NO_LABEL, Sentence, Tree
 from treebench.parsers.shared.numbering import UNSEEN
 
@@ -52,6 +52,9 @@ class Marks:
     def of_punctuation(self, form: str, tag: str) -> int | None:
         """The kind of a token that is flagged as punctuation, unless it is to be read as a word."""
         kind = self.by_form(form)
+        # The lists decide about ASCII marks, and Unicode about those of other scripts.
+        if not kind and self.has_punctuation and not form.isascii() and is_stop(form):
+            return STOP
         if tag == NO_LABEL:
             # Plain text lacks the stop tags. Keyaki's covers all marks but brackets and quotes.
             return kind or (STOP if self.stop_tags and _separates(form) else SKIPPED)

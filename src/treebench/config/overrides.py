@@ -14,6 +14,7 @@ from hydra.errors import HydraException, MissingConfigException, OverrideParseEx
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from treebench.data.protocols import find_protocol
 from treebench.support.errors import TreebenchError
 
 CONF = (Path(__file__).parents[1] / "conf").resolve()
@@ -26,6 +27,11 @@ _TEXT_KEYS = re.compile(
 )
 _GROUPS = ("data", "dataset", "model", "setting")
 _HYDRA_GROUPS = ("hydra/launcher", "hydra/sweeper")
+
+# conf/setting/default.yaml calls this, since a list of defaults cannot depend on a value.
+OmegaConf.register_new_resolver(
+    "default_max_length", lambda protocol: find_protocol(protocol).default_max_length
+)
 
 
 def quote(text: str) -> str:

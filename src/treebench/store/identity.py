@@ -20,8 +20,8 @@ _CIRCUMSTANCES = re.compile(
     r"device|threads|runs|out|force|trainer\.(checkpoint_minutes|keep_checkpoint)"
     # These only feed other keys.
     r"|tuned|teacher(_titles|_saw_trees)?|trust|trained_on\.run|dataset\.(download.*|protocol)"
-    # This only turns an error into success.
-    r"|dataset\.empty_phrases"
+    # These only turn an error into success.
+    r"|dataset\.(empty_phrases|keep)"
 )
 
 

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,12 @@ def built_once(folder: Path, build: Callable[[Path], Facts]) -> Facts:
             seal = _seal(folder, facts)
             write_json(folder / _DONE, {"format": FORMAT, "seal": seal, "facts": facts})
         return facts
+
+
+def cached_lines(path: Path) -> Iterator[str]:
+    """The lines of a file that `built_once` has checked already, and so without `read_lines`."""
+    with path.open(encoding="utf-8", newline="\n") as file:
+        yield from map(str.removesuffix, file, repeat("\n"))
 
 
 def _intact(folder: Path) -> Facts | None:

@@ -51,6 +51,7 @@ TABLE1 = Plan(
     datasets=["ptb"],
     settings=["len10_nopunct", "len40_nopunct", "len40_punct"],
     models=["prpn", "urnng", "diora", "ccl", "ccm", "baselines"],
+    overrides=[f"{name}:dataset.protocol=acl2020" for name in ("ptb", "wsj_sample", "ktb")],
     tunes=True,
 )
 TABLE2 = replace(TABLE1, datasets=["ktb"])
