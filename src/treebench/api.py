@@ -107,7 +107,7 @@ class Run:
 
 def load_dataset(
     dataset: str = "demo",
-    setting: str = "len10_nopunct",
+    setting: str = "default",
     *,
     root: AnyPath | None = None,
     overrides: Sequence[str] = (),
@@ -123,7 +123,7 @@ def load_dataset(
 def train(
     model: str = "ccm",
     dataset: str = "demo",
-    setting: str = "len10_nopunct",
+    setting: str = "default",
     *,
     root: AnyPath | None = None,
     overrides: Sequence[str] = (),

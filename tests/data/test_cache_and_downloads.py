@@ -4,7 +4,6 @@ import pytest
 
 from tests.data.test_custom import PARTS, TREES, custom, write
 from tests.helpers import call, error_line, succeed
-from treebench.data.treebanks.own_output import STAMP
 from treebench.data.trees.brackets import parse_tree
 from treebench.data.trees.tree import Tree
 from treebench.support.errors import TreebenchError
@@ -48,7 +47,7 @@ def test_prepare_replaces_only_its_own_files(project):
     assert (project / "out/dev").read_text().startswith("(")
 
 
-@pytest.mark.parametrize("name", ["train", "test.forms", "done.json", "../cleaned/train.punct"])
+@pytest.mark.parametrize("name", ["train", "test.forms", "done.json", "../cleaned_punct/train"])
 def test_a_cut_cache_is_made_again(tmp_path, monkeypatch, name):
     monkeypatch.setenv("TREEBENCH_CACHE", str(tmp_path / "cache"))
     whole = custom(write(tmp_path / "bank", PARTS))
@@ -80,15 +79,14 @@ def test_our_own_output_under_the_root_is_not_read(project):
     plain = custom(write(project, POOL)).digest
     data = "dataset=custom", "dataset.root=."
     succeed("prepare", *data, "protocol=kim2019", "out=stamped")
-    succeed("prepare", *data, "out=unstamped")
-    (project / "unstamped" / STAMP).unlink()
     succeed("run", "-m", *data, "model=rbranch,lbranch")
     succeed("report", "runs")
     assert custom(project).digest == plain
 
 
 def test_a_users_lower_case_trees_are_not_taken_for_our_output(tmp_path):
-    write(tmp_path / "zh", dict.fromkeys(PARTS, "(IP (NN 鸟) (VV 飞))\n" * 10))
+    trees = "".join(f"(IP (NN {noun}) (VV 飞))\n" for noun in "鸟鹰燕雁鸽鹤鸥蝶蜂蛾")
+    write(tmp_path / "zh", dict.fromkeys(PARTS, trees))
     corpus = custom(tmp_path)
     assert len(corpus.train + corpus.dev + corpus.test) == 30
 

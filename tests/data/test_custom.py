@@ -90,7 +90,7 @@ def test_an_older_encoding_and_declared_tags(tmp_path):
 
 @pytest.mark.parametrize("setting", ["len10_nopunct", "len40_punct"])
 def test_training_on_plain_text_with_a_treebank_only_for_testing(setting, tmp_path):
-    text = "\ufeff" + "The dog\tsaw ( 12 ) cats .\r\n\r\n" * 20
+    text = "\ufeff" + "".join(f"The dog\tsaw ( {n} ) cats .\r\n\r\n" for n in range(20))
     write(tmp_path, {"text.txt": text, "trees/all": PARTS["test"]})
     options = [f"dataset.text={tmp_path / 'text.txt'}", f"setting={setting}"]
     corpus = custom(tmp_path / "trees", *options)
@@ -110,7 +110,7 @@ def test_training_on_plain_text_with_a_treebank_only_for_testing(setting, tmp_pa
 
 
 def test_plain_text_alone_has_no_test_set(tmp_path):
-    write(tmp_path, {"text.txt": "Owls hunt mice.\n" * 20})
+    write(tmp_path, {"text.txt": "".join(f"Owls hunt {n} mice.\n" for n in range(20))})
     corpus = load_corpus("dataset=custom", f"dataset.text={tmp_path / 'text.txt'}")
     assert [len(corpus.train), len(corpus.dev), len(corpus.test)] == [18, 2, 0]
     assert not corpus.has_gold and corpus.gold() == []
@@ -120,10 +120,10 @@ def test_plain_text_alone_has_no_test_set(tmp_path):
     "dataset", ["demo", *(pytest.param(name, marks=needs_data) for name in ("icon", "wsj_sample"))]
 )
 def test_plain_text_with_a_built_in_treebanks_own_test_set(dataset, tmp_path):
-    write(tmp_path, {"text.txt": "Owls hunt mice .\n" * 20})
+    write(tmp_path, {"text.txt": "".join(f"Owls hunt {n} mice .\n" for n in range(20))})
     options = f"dataset={dataset}", "setting=len150_nopunct", "protocol=kim2019"
     corpus = load_corpus(*options, f"dataset.text={tmp_path / 'text.txt'}")
-    assert {each.words for each in corpus.train + corpus.dev} == {("owls", "hunt", "mice")}
+    assert {each.words for each in corpus.train + corpus.dev} == {("owls", "hunt", "N", "mice")}
     assert corpus.gold() == load_corpus(*options).gold()
 
 
@@ -157,10 +157,9 @@ def test_faults_are_named(files, cause, tmp_path):
 def test_dialects_give_only_real_words_and_run(dialect, start, tmp_path):
     root = DATA / "dialects" / dialect
     options = [f"dataset={dialect}", f"dataset.root={root}", "setting=len200_punct"]
-    # Before any word becomes [unk].
-    cleaned = load_corpus(*options).folder.parent / "cleaned"
-    lines = [line for path in cleaned.glob("*.punct") for line in path.read_text().splitlines()]
-    texts = [" ".join(re.findall(r" ([^ ()]+)\)", line)).lower() for line in lines]
+    corpus = load_corpus(*options)
+    texts = [" ".join(each.forms).lower() for each in corpus.train + corpus.dev + corpus.test]
+    lines = [str(tree) for split in PARTS for tree in corpus.gold(split)]
     assert any(text.startswith(start) for text in texts)
     assert not re.search(r"\*|\\|,-,|\.-\.|nar-|greynir_corpus|url_vantar", " ".join(texts))
     assert not re.search(r"\((ID|CODE|META|lemma|exp|ROOT|URL) ", " ".join(lines))

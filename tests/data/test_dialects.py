@@ -25,9 +25,14 @@ def prepared(project, *overrides, dataset="custom"):
     return [" ".join(words_in(line)) for line in lines], log
 
 
-def advised(log):
-    """The overrides that the warnings give, as a shell would pass them on."""
-    return [shlex.split(text)[0] for text in re.findall(r"warning: .*, set (.*)", log)]
+def advised(message):
+    """The overrides that a refusal gives, as a shell would pass them on: to remove, and to keep."""
+    advice = re.search("to remove them, set (.*); if they are words, set (.*)", message)
+    return map(shlex.split, advice.groups())
+
+
+def refusal(*overrides):
+    return error_line(call(*PREPARE, "dataset=custom", *overrides))
 
 
 @pytest.mark.parametrize(
@@ -35,14 +40,25 @@ def advised(log):
     [
         (
             "(S (NP (NNO anjing)) (PUN ,) (VP (VBT minum) (NNO air)) (PUN !))",
-            r"kept 8 tokens that may be punctuation, such as \(PUN ,\) \(PUN !\)",
+            r"8 tokens look like punctuation, such as \(PUN ,\) \(PUN !\)",
             "anjing minum air",
         ),
-        ("(IP (NN 鸟) (VV 飞) (PU 。))", "may be punctuation", "鸟 飞"),
+        ("(IP (NN 鸟) (VV 飞) (PU 。))", "look like punctuation", "鸟 飞"),
+        (
+            "(S (X پرندہ) (X اڑا) (X ہے) (X ۔))",
+            "punctuation under the tags of words",
+            "پرندہ اڑا ہے",
+        ),
+        ("(S (N geese;{goose}) (V fly;{fly}))", "joined to lemmas", "geese fly"),
+        (
+            "(S (N {morphologicalAnalysis=kuş+N}{turkish=kuş}) (V {morphemes=ye+di}{turkish=yedi}))",
+            "layers of annotation",
+            "kuş yedi",
+        ),
         (
             "( (CODE <P_9>))\n\n( (IP (NP-SBJ *pro*) (V ziet) (NP (N uil) (CP (WNP-2 0) (C die)\n"
             "(IP (NP-SBJ *T*-2) (V slaapt))))) (ID OURS,9.1))",
-            r"(?s)kept 12 tokens that may be null elements.*markup.*\(CODE <P_9>\)",
+            r"12 tokens look like null elements.*markup.*\(CODE <P_9>\)",
             "ziet uil die slaapt",
         ),
         ("(S (N Hundar-hundur) (V gelta-gelta))", "joined to lemmas", "hundar gelta"),
@@ -53,21 +69,46 @@ def advised(log):
             "los gatos duermen",
         ),
     ],
-    ids=["marks", "chinese", "nulls", "joined lemmas", "lemma nodes", "lemma tokens"],
+    ids=lambda value: "",
 )
-def test_what_was_kept_is_reported_with_keys_that_remove_it(project, text, found, sentence):
+def test_what_is_no_word_stops_the_run_until_a_key_decides(project, text, found, sentence):
     bank(project, text)
-    keys = ["dataset.multiword_leaves=true"] * ("lemma" in text or "gato" in text)
-    as_they_stand, log = prepared(project, *keys)
-    assert re.search(found, log) and as_they_stand != [sentence]
-    assert re.search(found, prepared(project, *keys)[1]), "the cache lost the warning"
-    sentences, log = prepared(project, *keys, *advised(log))
+    keys = ["dataset.multiword_leaves=true"] if "lemma" in text or "gato" in text else []
+    message = refusal(*keys)
+    assert re.search(found, message)
+    to_remove, to_keep = advised(message)
+    sentences, log = prepared(project, *keys, *to_remove)
     assert sentences == [sentence] and "warning" not in log
+    sentences, log = prepared(project, *keys, *to_keep)
+    assert sentences != [sentence] and "warning" not in log
+
+
+def test_a_lone_star_may_be_a_word_and_is_only_warned_of(project):
+    bank(project, "(S (N five) (SIGN *) (N four))")
+    for _cached in False, True:
+        sentences, log = prepared(project)
+        assert sentences == ["five * four"] and "look like null elements" in log
+
+
+def test_marks_that_were_removed_are_not_warned_of(project):
+    bank(project, "(S (N she) (V said) (QL <q>) (N hello) (QR </q>))")
+    sentences, log = prepared(project, "dataset.punctuation_tags=[QL,QR]")
+    assert sentences == ["she said hello"] and "warning" not in log
+
+
+def test_no_break_spaces_may_indent_a_tree(project):
+    bank(project, "(S\n\xa0 (NP (D the) (N kettle))\n\xa0 (VP (V boiled)))")
+    assert prepared(project)[0] == ["the kettle boiled"]
+
+
+def test_a_stray_word_is_reported_on_its_own_line(project):
+    bank(project, "(S (N a)\n (V b)\n NP\n (N c))")
+    assert ".txt:3: the word 'NP' has no tag" in refusal()
 
 
 def test_features_after_a_tag(project):
     bank(project, "(SENT (NC##lem=chat|n=p## chats) (V##lem=dormir## dorment) (PONCT##lem=,## ,))")
-    features = advised(prepared(project)[1])[0]
+    features = next(advised(refusal()))[0]
     prepared(project, features, "dataset.punctuation_tags=[PONCT]")
     assert (project / "out/test").read_text() == "(SENT (NC chats) (V dorment))\n"
 
@@ -101,7 +142,7 @@ def test_a_mark_is_known_under_a_function_tag(project):
 def test_the_error_names_the_key_that_reads_a_notation(project, text, key, others, sentences):
     bank(project, text)
     others = [f"dataset.{each}" for each in others]
-    line = error_line(call(*PREPARE, "dataset=custom", *others))
+    line = refusal(*others)
     assert f"dataset.{key}=true" in line and re.search(r"\.txt:\d+: ", line)
     assert prepared(project, f"dataset.{key}=true", *others)[0] == sentences
 
@@ -116,12 +157,15 @@ def test_the_error_names_the_key_that_reads_a_notation(project, text, key, other
             "lacht\tVVFIN\t--\tHD\t500\n#500\tS\t--\t--\t0\n#EOS 1",
             ":2: this is the Negra export format; convert it",
         ),
+        ('<?xml version="1.0"?>\n<corpus><s id="s1"/></corpus>', ":1: this is XML.*convert it"),
+        ("#1:1.[0] S(theme:NP(Head:Nab:鳥)|Head:VA11:飛)#。(PERIODCATEGORY)", "Sinica"),
+        ("1\tOwls\towl\tNOUN\t_\t_\t0\troot\t_\t_", "this is CoNLL"),
     ],
-    ids=["discbracket", "numbers alone", "negra"],
+    ids=["discbracket", "numbers alone", "negra", "tiger", "sinica", "conll"],
 )
-def test_discontinuous_formats_are_refused_by_name(project, text, cause):
+def test_other_formats_are_refused_by_name(project, text, cause):
     bank(project, text)
-    assert re.search(cause, error_line(call(*PREPARE, "dataset=custom")))
+    assert re.search(cause, refusal())
 
 
 def greynir_tree(noun, verb, more=""):
@@ -140,7 +184,7 @@ def test_greynir_leaves_out_an_empty_phrase_and_says_so(project):
 
 def test_a_split_in_two_parts_keeps_its_test_set(project):
     files = {
-        "devset/psd/a.gld": greynir_tree("Lóa", "syngur") * 20,
+        "devset/psd/a.gld": "".join(greynir_tree(f"Ló{'a' * n}", "syngur") for n in range(20)),
         "testset/psd/b.gld": greynir_tree("Lóa", "flýgur") * 2,
     }
     write(project / "bank", files)

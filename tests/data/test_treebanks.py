@@ -17,10 +17,18 @@ from treebench.data.treebanks.cleaning import Cleaner
 from treebench.data.treebanks.download import locate
 from treebench.data.treebanks.registry import layout_of
 from treebench.data.trees.brackets import parse_tree
+from treebench.data.trees.forest import Forest
 from treebench.support.errors import TreebenchError
 
 with Path(__file__).with_name("prepared.tsv").open() as file:
     DIGESTS = list(csv.DictReader(file, delimiter="\t"))
+
+
+def cleaned(text, dataset, protocol, *, punctuation):
+    treebank = compose([f"dataset={dataset}"]).treebank
+    cleaner = Cleaner(treebank, PROTOCOLS[protocol], punctuation=punctuation)
+    [tree] = cleaner.clean(Forest.of([parse_tree(text)]))
+    return tree.line % tuple(tree.forms.split())
 
 
 def find_files(treebank, root):
@@ -43,7 +51,7 @@ def test_prepared_files_have_the_reference_digests(row):
     [
         ("icon", [7918, 1000, 1000], "d708bc7cf1b9"),
         ("greynir", [3953, 450, 500], "c98f1ac53340"),
-        pytest.param("icepahc", [56314, 7241, 7241], "571d5cfc3fa9", marks=pytest.mark.slow),
+        pytest.param("icepahc", [56313, 7291, 7236], "e1c8a875d1aa", marks=pytest.mark.slow),
     ],
 )
 def test_the_open_treebanks_keep_their_splits(dataset, sizes, digest):
@@ -58,15 +66,15 @@ def test_the_open_treebanks_keep_their_splits(dataset, sizes, digest):
 )
 def test_cleaning(protocol, he, number):
     raw = "( (S (LST (LS 1)) (NP-SBJ=2 (PRP He)) (VP (V paid) (NP (CD 1,000) (-NONE- *))) (. .)) )"
-    cleaned = Cleaner(compose(["dataset=ptb"]).treebank, PROTOCOLS[protocol]).lines(parse_tree(raw))
     words = f"({he} He) (VP (V paid) ({number} 1,000))"
-    assert list(cleaned) == [f"(S {words} (. .))", f"(S {words})"]
+    assert cleaned(raw, "ptb", protocol, punctuation=True) == f"(S {words} (. .))"
+    assert cleaned(raw, "ptb", protocol, punctuation=False) == f"(S {words})"
 
 
-@pytest.mark.parametrize(("protocol", "tokens"), [("corrected", 2), ("kim2019", 1)])
-def test_icepahcs_one_odd_full_stop_stays_where_stored_runs_saw_it(protocol, tokens):
-    cleaner = Cleaner(compose(["dataset=icepahc"]).treebank, PROTOCOLS[protocol])
-    assert sum(cleaner.kept(parse_tree("(IP (VB fara-fara) (.-TTT .-.))"))[1]) == tokens
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_icepahcs_stray_tokens_go(protocol):
+    raw = "(IP (VB fara-fara) (LB |) (NP ICH*-1) (ADV nú-nú) (- -) (.-TTT .-.))"
+    assert cleaned(raw, "icepahc", protocol, punctuation=False) == "(IP (VB fara) (ADV nú))"
 
 
 def test_numbers():

@@ -52,6 +52,7 @@ def record(
         protocol=config.protocol.name,
         seed=general.seed,
         split=general.split,
+        test_in_train=corpus.test_in_train,
         test=results(config, held_out, predictions),
         dev={"perplexity": None, **dev},
         timing=Timing(

@@ -58,11 +58,19 @@ def check(config: RunConfig, parser: Parser) -> None:
 
 def train(config: RunConfig, parser: Parser, corpus: Corpus) -> Training:
     general, student = config.general, _supervised(parser)
-    chosen = draw(len(corpus.train), general.train_trees, general.seed)
+    # The gold tree of a test sentence is not to be learnt, wherever else the sentence occurs.
+    usable = {
+        split: range(len(getattr(corpus, split)))
+        if general.teacher
+        else corpus.unseen_in_test(split)
+        for split in ("train", "dev")
+    }
+    drawn = draw(len(usable["train"]), general.train_trees, general.seed)
+    chosen = [usable["train"][number] for number in drawn]
     # Trees for stopping would have to come out of `train_trees`, where they are of more use.
     has_dev = student.stops_on_dev and not general.train_trees
     most = min(general.limit_eval or _STOPPING_TREES, _STOPPING_TREES)
-    stopping = limited(range(len(corpus.dev)), most) if has_dev else []
+    stopping = limited(usable["dev"], most) if has_dev else []
     if general.teacher:
         examples, dev = _taught(config, corpus, chosen, stopping)
     else:
@@ -74,6 +82,8 @@ def train(config: RunConfig, parser: Parser, corpus: Corpus) -> Training:
 
 def draw(size: int, wanted: int | None, seed: int) -> list[int]:
     """The numbers of the training sentences. A seed's smaller draws lie within its larger ones."""
+    if not size:
+        raise TreebenchError("every training sentence is in the test set too, so no tree is left")
     if wanted and wanted > size:
         raise TreebenchError(f"train_trees={wanted}, but there are only {size:,} training trees")
     order = list(range(size))

@@ -79,6 +79,8 @@ class RunRecord(_Part):
     seed: int
     split: Literal["dev", "test"] = "test"
     """The sentences that `test` scores."""
+    test_in_train: int | None = None
+    """How many test sentences also occur in train. None if the run did not record it."""
     test: Results
     dev: dict[str, float | None]
     timing: Timing
