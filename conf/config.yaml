@@ -68,8 +68,9 @@ dataset:
   dev_share: 0.1
   test_share: 0.1
 
-  text: null        # train on this tokenised text, and use the treebank, if any, for testing only
-  text_tags: false  # its tokens are word/TAG
+  text: null         # train on this text, and use the treebank, if any, for testing only
+  text_format: auto  # or running, lines, tokenised, tagged, conllu, trees
+  text_tags: false   # take its tags too, from word/TAG, CoNLL-U or trees
 
   heads: null       # for supervised parsers: a head table's name or file, or left, or right
 

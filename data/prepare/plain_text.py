@@ -1,21 +1,19 @@
 """Plain text as trees without structure, cleaned by the same rules as the test set."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from treebench.data.text import split_line
+from treebench.data.text import read_text
 from treebench.data.treebanks.cleaning import Cleaned, Cleaner
-from treebench.data.treebanks.options import Treebank
 from treebench.data.trees.forest import Forest, numbered
 from treebench.data.trees.punctuation import looks_like_punctuation
 from treebench.data.trees.tree import NO_LABEL, escape
 from treebench.support.errors import TreebenchError
-from treebench.support.files import place, read_lines
+from treebench.support.files import place
 
 _BLOCK_SENTENCES = 10_000
 
@@ -37,7 +35,8 @@ def clean_text(path: Path, cleaner: Cleaner) -> list[Cleaned]:
         return mark_tag if looks_like_punctuation(form) else NO_LABEL
 
     pool = []
-    sentences = _sentences(path, treebank)
+    text = read_text(path, treebank.encoding, treebank.text_format, tagged=treebank.text_tags)
+    sentences = ((words, tags) for _, words, tags in text if words)
     while block := list(islice(sentences, _BLOCK_SENTENCES)):
         forms, words = numbered([word for words, _ in block for word in words])
         if treebank.text_tags:
@@ -52,11 +51,3 @@ def clean_text(path: Path, cleaner: Cleaner) -> list[Cleaned]:
     if not pool:
         raise TreebenchError(f"{place(path, 1)}: the file holds no sentence")
     return pool
-
-
-def _sentences(path: Path, treebank: Treebank) -> Iterator[tuple[Sequence[str], Sequence[str]]]:
-    """The tokens and the tags of each sentence. None is empty."""
-    for number, line in read_lines(path, treebank.encoding):
-        words, tags = split_line(line, tagged=treebank.text_tags, place=place(path, number))
-        if words:
-            yield words, tags

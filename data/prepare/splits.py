@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from treebench.data.prepare.plain_text import clean_text
-from treebench.data.text import untokenised_sign
 from treebench.data.treebanks.cleaning import Cleaner
 from treebench.data.treebanks.dialects import Dialect
 from treebench.data.treebanks.download import local_root, locate
@@ -14,8 +13,6 @@ from treebench.data.treebanks.options import Treebank
 from treebench.data.treebanks.registry import layout_of
 from treebench.data.treebanks.survey import Survey
 from treebench.support.errors import TreebenchError
-
-_SAMPLE_SENTENCES = 1000
 
 
 def source_files(treebank: Treebank) -> Files:
@@ -46,11 +43,6 @@ def clean_splits(files: Files, cleaner: Cleaner) -> tuple[Splits, list[str]]:
     if treebank.text:
         pool = clean_text(Path(treebank.text), cleaner)
         splits = {"test": splits.get("test", []), POOL: pool}
-        sample = [each.forms.split(" ") for each in pool[:_SAMPLE_SENTENCES] if each.forms]
-        if sign := untokenised_sign(sample):
-            warnings.append(
-                f"dataset.text looks untokenised, as in {sign[:40]!r}; put spaces around marks"
-            )
     if POOL in splits:
         shares = {"test": treebank.test_share, "dev": treebank.dev_share}
         missing = {split: share for split, share in shares.items() if split not in splits}

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from treebench.data.protocols import PROTOCOLS, Protocol
+from treebench.data.text import TextFormat
 from treebench.data.trees.punctuation import PENN_TAGS
 from treebench.support.errors import TreebenchError
 from treebench.support.options import added, check_options
@@ -49,6 +50,7 @@ class Treebank:
     empty_phrases: bool = added(False)
     marks_by_form: bool = added(False)
     keep: list[Kept] = added([])
+    text_format: TextFormat = added("auto")
 
     def __post_init__(self) -> None:
         check_options(self, "dataset.")

@@ -2,12 +2,13 @@
 
 import io
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import matplotlib
 import matplotlib.style
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -41,7 +42,32 @@ def house_style() -> Iterator[None]:
 
 def export(figure: Figure, kind: str, *, tight: bool = False) -> bytes:
     """`kind` is `svg`, `pdf` or `png`. With `tight`, the page is fitted to what is drawn."""
-    texts = figure.findobj(Text)
+    content = io.BytesIO()
+    width, height = figure.get_size_inches()
+    with _embedding([figure], kind):
+        figure.savefig(
+            content,
+            format=kind,
+            metadata=_METADATA[kind],
+            dpi=min(_DOTS_PER_INCH, (_MOST_PIXELS / (width * height)) ** 0.5),
+            bbox_inches="tight" if tight else None,
+            pad_inches=0.03,
+        )
+    return content.getvalue()
+
+
+def export_pages(figures: Iterable[Figure]) -> bytes:
+    """A PDF with a page for each figure."""
+    figures, content = list(figures), io.BytesIO()
+    with _embedding(figures, "pdf"), PdfPages(content, metadata=_METADATA["pdf"]) as pages:
+        for figure in figures:
+            figure.savefig(pages, format="pdf")  # type: ignore[arg-type]
+    return content.getvalue()
+
+
+def _embedding(figures: Sequence[Figure], kind: str) -> AbstractContextManager[None]:
+    """Give the figures' texts their fonts, and return the context in which to save them."""
+    texts = [text for figure in figures for text in figure.findobj(Text)]
     for text in texts:
         text.set_text(visible(text.get_text()))
     fonts = find_fonts(text.get_text() for text in texts)
@@ -53,16 +79,5 @@ def export(figure: Figure, kind: str, *, tight: bool = False) -> bytes:
         )
     for text in texts:
         text.set_fontfamily([*fonts.families, "sans-serif"])
-    content = io.BytesIO()
-    width, height = figure.get_size_inches()
     # Publishers dislike Type 3 fonts, but matplotlib can embed only TrueType ones in another way.
-    with matplotlib.rc_context({"pdf.fonttype": 42 if fonts.are_truetype else 3}):
-        figure.savefig(
-            content,
-            format=kind,
-            metadata=_METADATA[kind],
-            dpi=min(_DOTS_PER_INCH, (_MOST_PIXELS / (width * height)) ** 0.5),
-            bbox_inches="tight" if tight else None,
-            pad_inches=0.03,
-        )
-    return content.getvalue()
+    return matplotlib.rc_context({"pdf.fonttype": 42 if fonts.are_truetype else 3})

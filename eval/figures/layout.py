@@ -105,6 +105,19 @@ def lay_out(tree: Tree, gold: Tree | None, measure: Measure) -> Drawing:
     return drawing
 
 
+def stacked(drawings: Sequence[Drawing]) -> Drawing:
+    """The drawings as one, each below the last, with their left edges in line."""
+    whole = Drawing(drawings[0].measure)
+    top = 0.0
+    for drawing in drawings:
+        left, bottom, _, height = drawing.bounds()
+        rise = top - height - bottom
+        whole.rules += [each._replace(x=each.x - left, y=each.y + rise) for each in drawing.rules]
+        whole.texts += [each._replace(x=each.x - left, y=each.y + rise) for each in drawing.texts]
+        top -= height + _STEP
+    return whole
+
+
 def is_right_to_left(words: Sequence[str]) -> bool:
     """Whether most of the letters are of a script that is written from the right, like Arabic."""
     text = "".join(words)

@@ -13,9 +13,10 @@ from treebench.support.console import show_log
 from treebench.support.errors import TreebenchError
 
 COMMANDS = {
+    "induce": "learn from your own text, and write a tree for each of its sentences",
     "run": "train, parse and score; with -m, a grid or a tuning run",
     "prepare": "write a treebank's train, dev and test files",
-    "parse": "parse tokenised text with a finished run",
+    "parse": "parse text with a finished run",
     "evaluate": "score a finished run on dev, with another decoder, or on another treebank",
     "grammar": "show the rules, words and samples of a run's induced grammar",
     "import": "turn another program's trees into runs",
@@ -29,7 +30,7 @@ COMMANDS = {
     "tables": "tabulate a folder of runs",
     "worth": "say how many labelled trees each unsupervised parser is worth",
     "report": "write an HTML report on a folder of runs",
-    "draw": "draw a tree as SVG, PDF, PNG or LaTeX",
+    "draw": "draw trees as SVG, PDF, PNG or LaTeX",
 }
 
 

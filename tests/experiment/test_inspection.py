@@ -91,9 +91,11 @@ def test_what_a_model_lacks_is_left_out_unless_it_is_asked_for(runs, project):
         runs["prpn"].span_marginals([WORDS])
 
 
-def test_untokenised_text_is_pointed_out(runs, project):
-    (project / "raw.txt").write_text("The dog, it seems, slept.\nSo did the cat.\n")
-    assert "looks untokenised" in succeed("parse", runs["rbranch"].folder, "raw.txt").stderr
+def test_running_text_is_split(runs, project):
+    (project / "raw.txt").write_text("The dog slept. It woke, and ran.\n")
+    printed = succeed("parse", runs["rbranch"].folder, "raw.txt").stdout
+    sentences = [" ".join(parse_tree(line).words) for line in printed.splitlines()]
+    assert sentences == ["The dog slept .", "It woke , and ran ."]
     (project / "good.txt").write_text("Mr. Smith paid 1,500.25 in the U.S. .\n")
     assert not succeed("parse", runs["rbranch"].folder, "good.txt").stderr
 

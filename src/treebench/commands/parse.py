@@ -1,16 +1,17 @@
-"""`treebench parse`: one line of output for each line of text."""
+"""`treebench parse`: one line of output for each sentence."""
 
 import argparse
 import json
 import logging
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from treebench.data.text import split_line, untokenised_sign
+from treebench.commands.shared.options import add_model_options, add_text_options
+from treebench.data.text import TextSentence, read_text, sentences_in
 from treebench.experiment.inspection import Inspection, Lacking
 from treebench.experiment.trained import Tokens, TrainedParser
 from treebench.support.errors import TreebenchError
@@ -18,7 +19,7 @@ from treebench.support.files import STDIN, place, read_lines
 
 log = logging.getLogger(__name__)
 
-_LINES_AT_ONCE = 5000
+_SENTENCES_AT_ONCE = 5000
 
 _FIELDS: dict[str, Callable[[Inspection], Sequence[object]]] = {
     "log_probability": lambda seen: list(map(_in_json, seen.log_probabilities())),
@@ -44,36 +45,41 @@ def main(arguments: list[str]) -> int:
         given.run, trust=given.trust, device=given.device, threads=given.threads
     )
     limit, needs_tags = trained.parser.token_limit, trained.parser.needs_tags
-
-    lines = read_lines(given.file, given.encoding)
-    is_typed = given.file == STDIN and sys.stdin.isatty()
-    status, has_warned = 0, False
-    while chunk := list(islice(lines, 1 if is_typed else _LINES_AT_ONCE)):
+    empty = json.dumps({"words": [], "tree": None}) if given.format == "json" else ""
+    status = 0
+    for batch in _batches(given, tagged=needs_tags):
         sentences: dict[int, Tokens] = {}
-        for number, line in chunk:
-            where = place(given.file, number)
-            words, tags = split_line(line, tagged=needs_tags, place=where)
+        for index, (line, words, tags) in enumerate(batch):
             if len(words) > limit:
                 message = "%s: left empty, as its %d tokens are past the limit of %d"
-                log.warning(message, where, len(words), limit)
+                log.warning(message, place(given.file, line), len(words), limit)
                 status = 1
             elif words:
-                sentences[number] = words, tags if needs_tags else None
-        if not has_warned and (sign := untokenised_sign([w for w, _ in sentences.values()])):
-            message = "the text looks untokenised, as in %r; put spaces around punctuation"
-            log.warning(message, sign)
-            has_warned = True
+                sentences[index] = words, tags if needs_tags else None
         output = dict(zip(sentences, _output(trained, [*sentences.values()], given), strict=True))
-        empty = json.dumps({"words": [], "tree": None}) if given.format == "json" else ""
-        print(*(output.get(number, empty) for number, _ in chunk), sep="\n", flush=True)
+        for index in range(len(batch)):
+            print(output.get(index, empty))
+        sys.stdout.flush()
     return status
+
+
+def _batches(given: argparse.Namespace, *, tagged: bool) -> Iterator[list[TextSentence]]:
+    """The sentences in batches. A line that is typed at a terminal is answered at once."""
+    if given.file == STDIN and sys.stdin.isatty():
+        for line in read_lines(STDIN, given.encoding):
+            yield list(sentences_in([line], STDIN, given.text_format, tagged=tagged))
+        return
+    sentences = read_text(given.file, given.encoding, given.text_format, tagged=tagged)
+    while batch := list(islice(sentences, _SENTENCES_AT_ONCE)):
+        yield batch
 
 
 def _options() -> argparse.ArgumentParser:
     options = argparse.ArgumentParser(
         "treebench parse",
-        description="Parse tokenised text, one sentence a line. A model on tags takes word/TAG.",
-        epilog="example: echo 'The dog slept .' | treebench parse RUN_DIR",
+        description="Parse running text, tokenised lines, CoNLL-U, or the words of trees, and "
+        "print a tree a line. A model on tags needs them in the input, as in word/TAG.",
+        epilog="example: echo 'The dog slept.' | treebench parse RUN_DIR",
     )
     add = options.add_argument
     add("run", metavar="RUN_DIR", type=Path, help="a finished run")
@@ -86,10 +92,8 @@ def _options() -> argparse.ArgumentParser:
         help=f"for json, among {', '.join(_FIELDS)}; default: all that the model has",
     )
     add("--postprocess", action="store_true", help="attach punctuation by rule")
-    add("--encoding", default="utf-8", help="of the text (default: utf-8)")
-    add("--device", default="auto", help="auto, cpu, cuda or cuda:N")
-    add("--threads", type=int, help="default: as many as there are cores")
-    add("--trust", metavar="CLASS", help="your own parser's class, to import")
+    add_text_options(options)
+    add_model_options(options)
     return options
 
 

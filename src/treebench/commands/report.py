@@ -13,6 +13,7 @@ from treebench.commands.shared.showing import (
 from treebench.eval.figures.stamp import check_replaceable, write_stamped
 from treebench.eval.metrics import METRICS
 from treebench.eval.results.systems import read_runs
+from treebench.store.run_folder import TEXT_PAGE_FILE
 from treebench.support.console import track
 from treebench.support.errors import TreebenchError
 
@@ -27,6 +28,12 @@ def main(arguments: list[str]) -> int:
     found = read_runs(given.runs)
     tables = chosen_tables(found, given)
     if not (tables or found.tunings):
+        # A run on text has no scores to report, and has written a page of its own.
+        if pages := sorted(given.runs.rglob(TEXT_PAGE_FILE)):
+            print("A run on text has no scores. Its trees are on its own page:", *pages, sep="\n")
+            found.left_out.clear()
+            report_left_out(found, is_empty=False)
+            return 0
         report_left_out(found, is_empty=True)
     page = given.runs / "report.html"
     check_replaceable(page)

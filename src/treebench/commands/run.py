@@ -17,7 +17,14 @@ from omegaconf.errors import OmegaConfBaseException
 from treebench import experiment
 from treebench.commands.shared.summary import summary
 from treebench.config import resolve
-from treebench.config.overrides import CONF, HYDRA_VERSION, explain, prepare_overrides, search_path
+from treebench.config.overrides import (
+    CONF,
+    HYDRA_VERSION,
+    explain,
+    prepare_overrides,
+    search_path,
+    with_text_defaults,
+)
 from treebench.support.errors import TreebenchError
 
 log = logging.getLogger(__name__)
@@ -59,7 +66,7 @@ def main(arguments: list[str]) -> int:
     flags.add_argument("--multirun", "-m", action="store_true")
     flags.add_argument("--config-dir", "-cd", type=Path)
     given, rest = flags.parse_known_args(arguments)
-    overrides = prepare_overrides([*search_path(given.config_dir), *rest])
+    overrides = prepare_overrides(with_text_defaults([*search_path(given.config_dir), *rest]))
     sys.argv = ["treebench run", *["-m"] * given.multirun, *overrides]
     # Hydra then lets exceptions through, instead of printing them at length.
     os.environ["HYDRA_FULL_ERROR"] = "1"

@@ -20,6 +20,7 @@ from treebench.config.overrides import (
     hydra_at_work,
     prepare_overrides,
     typed_options,
+    with_text_defaults,
 )
 from treebench.config.run_config import RunConfig, check_shape
 from treebench.data.trees.heads import own_table
@@ -37,7 +38,7 @@ _OURS = {"split": "evaluate", "trained_on": "evaluate", "imported": "import"}
 
 def compose(overrides: Sequence[str] = ()) -> RunConfig:
     """The run that these command-line overrides describe."""
-    overrides = prepare_overrides(overrides)
+    overrides = prepare_overrides(with_text_defaults(overrides))
     with hydra_at_work(overrides):
         return resolve(hydra.compose("config", overrides), overrides)
 

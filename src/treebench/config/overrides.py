@@ -74,6 +74,25 @@ def prepare_overrides(arguments: Sequence[str]) -> list[str]:
     return prepared
 
 
+def with_text_defaults(overrides: Sequence[str]) -> list[str]:
+    """Add what `dataset.text` implies: no treebank, and a setting that keeps most sentences.
+
+    >>> with_text_defaults(["dataset.text=a.txt"])
+    ['dataset=custom', 'setting=len40_punct', 'dataset.text=a.txt']
+    """
+    keys = list(map(key_of, overrides))
+    # A config file such as +experiment=a may choose both, and an override would beat it.
+    has_own_choices = "data" in keys or any(re.match(r"\+\w+=", each) for each in overrides)
+    if has_own_choices or last_value(overrides, "dataset.text") in (None, "null"):
+        return list(overrides)
+    implied = {"dataset": "custom"}
+    if last_value(overrides, "protocol") != "kim2019":  # That protocol has its own setting.
+        implied["setting"] = "len40_punct"
+    added = [f"{key}={value}" for key, value in implied.items() if key not in keys]
+    position = keys.index("dataset.text")
+    return [*overrides[:position], *added, *overrides[position:]]
+
+
 def _refuse_hidden_files(overrides: Sequence[str], folder: Path) -> None:
     """Of a user's YAML file and a shipped one of the same name, Hydra silently takes ours."""
     for override in overrides:

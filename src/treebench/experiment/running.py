@@ -9,7 +9,7 @@ from pathlib import Path
 from treebench.config import RunConfig
 from treebench.config.models import import_parser, source_digest
 from treebench.data.prepare.corpus import Corpus
-from treebench.experiment import prediction, run_folder, training
+from treebench.experiment import prediction, run_folder, text_trees, training
 from treebench.experiment.recording import record
 from treebench.store.record import RunRecord, read_record
 from treebench.store.run_folder import CHECKPOINT_FILE, METRICS_FILE, TRIAL_FILE, locked
@@ -27,7 +27,9 @@ def run(config: RunConfig, donors: Sequence[Path] | None = None) -> RunRecord:
     _check_model(config)
     with occupying(config) as corpus:
         result = already_finished(config)
+        is_new = not result
         if not result:
+            text_trees.check_folder(config, corpus)
             with run_folder.logged(config.folder):
                 held_out = prediction.HeldOut.of(config, corpus)
                 training.check_lengths(config, "test", held_out.sentences)
@@ -40,6 +42,7 @@ def run(config: RunConfig, donors: Sequence[Path] | None = None) -> RunRecord:
                 result = record(config, corpus, learnt, held_out, predictions, started)
         if not config.trainer.keep_checkpoint:
             (config.folder / CHECKPOINT_FILE).unlink(missing_ok=True)
+        text_trees.write(config, corpus, is_new=is_new)
         return result
 
 

@@ -23,7 +23,7 @@ from tests.eval.report.samples import (
 )
 from tests.helpers import binary_trees, call, error_line, sentence, succeed
 from treebench.data.trees.brackets import parse_tree
-from treebench.eval.figures.layout import lay_out, nodes
+from treebench.eval.figures.layout import lay_out, nodes, stacked
 from treebench.eval.figures.pens import MARKS
 from treebench.eval.metrics import KIM2019
 from treebench.support.files import write_lines
@@ -81,6 +81,18 @@ def test_against_gold_with_a_key():
     found = svg_text("t.SVG")
     assert {"dog", "NN", "VP", *(pen.meaning for pen in MARKS.values())} <= set(found)
     assert "X" not in found
+
+
+def test_a_range_is_stacked_in_an_svg_and_has_a_page_for_each_tree_in_a_pdf():
+    write_lines(Path("many"), [f"(S (N w{number}) (V ran))" for number in range(1, 6)])
+    for kind in ("svg", "pdf", "tex"):
+        succeed("draw", "many", "--gold", "many", "--sentence", "2-4", "--out", f"t.{kind}")
+    assert [text for text in svg_text("t.svg") if text[0] == "w"] == ["w2", "w3", "w4"]
+    assert b"/Count 3" in Path("t.pdf").read_bytes()
+    assert Path("t.tex").read_text().count(r"\begin{picture}") == 3
+    upper, lower = (lay_out(parse_tree(tree), None, measure) for tree in GOLD[:2])
+    texts = stacked([upper, lower]).texts
+    assert min(t.y for t in texts[: len(upper.texts)]) > max(t.y for t in texts[len(upper.texts) :])
 
 
 def test_a_prediction_without_punctuation_is_post_processed_on_request():
@@ -192,6 +204,9 @@ def test_only_an_unedited_figure_of_ours_is_replaced(kind):
         (GOLD[0], ["--sentence", "9" * 30], "it has 1"),
         (GOLD[0], ["--postprocess"], "needs --gold"),
         (GOLD[0], ["--sentence", "0"], "counts from 1"),
+        (GOLD[0], ["--sentence", "1-2"], "one has no sentence 2: it has 1"),
+        (GOLD[0], ["--sentence", "3-2"], "lowest first"),
+        (GOLD[0], ["--sentence", "1,2"], "a range such as 1-20"),
         (GOLD[0], ["--out", "t.jpg"], "must end in .svg"),
         (GOLD[1], ["--gold", "gold"], "sentence 1 differs at token 1"),
         ("", [], "holds no tree"),

@@ -33,3 +33,18 @@ def add_model_options(options: argparse.ArgumentParser) -> None:
     options.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
     options.add_argument("--threads", type=int, help="default: as many as there are cores")
     add_trust(options)
+
+
+def add_text_options(options: argparse.ArgumentParser) -> None:
+    """Add the options with which a user's text is read."""
+    from treebench.data.text import TEXT_FORMATS  # Other commands are spared its libraries.
+
+    options.add_argument(
+        "--text-format",
+        choices=TEXT_FORMATS,
+        default="auto",
+        type=str.lower,
+        help="running text; lines, each one sentence; tokenised lines; tagged, as word/TAG; "
+        "conllu; or trees (default: told from the text)",
+    )
+    options.add_argument("--encoding", default="utf-8", help="of the text (default: utf-8)")

@@ -1,0 +1,136 @@
+"""From a user's texts to a finished run, for `treebench induce` and `treebench.induce`."""
+
+import hashlib
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from treebench.config import RunConfig, compose
+from treebench.config.overrides import quote
+from treebench.data.text import TextFormat, read_text
+from treebench.data.trees.brackets import read_trees
+from treebench.data.trees.tree import escape
+from treebench.experiment.running import run
+from treebench.store.formats import read_yaml
+from treebench.store.run_folder import CONFIG_FILE, DATA_FILE, METRICS_FILE, TEXT_TREES_FILE, walk
+from treebench.support.errors import TreebenchError
+from treebench.support.files import STDIN, cache_folder, write_lines
+
+log = logging.getLogger(__name__)
+
+BEST_MODEL = "upparse"
+SUFFIXES = (".txt", ".conllu", ".mrg")
+"""The files of a folder that are read. Each may also be compressed with gzip."""
+
+_LONGEST_USUAL_WORD = 20
+
+
+def read_texts(
+    paths: Iterable[Path], encoding: str = "utf-8", text_format: TextFormat = "auto"
+) -> list[Sequence[str]]:
+    """The tokens of each sentence of these files and folders, in order."""
+    sentences = []
+    files = dict.fromkeys(file for path in paths for file in _files(path))
+    for path in files:
+        found = [words for _, words, _ in read_text(path, encoding, text_format) if words]
+        if not found:
+            log.warning("%s holds no sentence", path)
+        sentences += found
+    return sentences
+
+
+def _files(path: Path) -> Iterator[Path]:
+    if path == STDIN or not path.is_dir():
+        yield path
+        return
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    # A run's folder may lie among the texts, and its trees would be read as one more text.
+    folders = list(walk(path, fail))
+    runs = {folder for folder, names in folders if {CONFIG_FILE, DATA_FILE} <= names}
+    files = [
+        folder / name
+        for folder, names in folders
+        for name in sorted(names)
+        if not name.startswith(".") and runs.isdisjoint([folder, *folder.parents])
+    ]
+    texts = [file for file in files if _is_text(file)]
+    if not texts:
+        raise TreebenchError(f"{path}: no {' or '.join(SUFFIXES)} file is here; name the files")
+    if others := [file.name for file in files if not _is_text(file)]:
+        message = "%s: %d files were not read, such as %s, as their names end in none of %s"
+        log.warning(message, path, len(others), others[0], ", ".join(SUFFIXES))
+    yield from texts
+
+
+def _is_text(file: Path) -> bool:
+    return file.name.lower().removesuffix(".gz").endswith(SUFFIXES)
+
+
+def induce(
+    sentences: Sequence[Sequence[str]],
+    name: str,
+    out: Path | None,
+    overrides: Sequence[str] = (),
+) -> RunConfig:
+    """Train on the sentences and parse them all. `overrides` are those of `treebench run`."""
+    lines = [" ".join("_".join(word.split()) for word in words) for words in sentences]
+    digest = hashlib.sha256("\n".join(lines).encode(errors="replace")).hexdigest()
+    text = cache_folder() / "texts" / f"{digest[:20]}.txt"
+    config = compose(
+        [
+            f"model={BEST_MODEL}",
+            *(f"dataset.text={quote(str(text))}", "dataset.text_format=tokenised"),
+            f"dataset.name={quote(name if out else f'{name}_{digest[:8]}')}",
+            "dataset.dev_share=0.02",  # Few are needed, and the rest is better trained on.
+            *([f"out={quote(str(out))}"] if out else []),
+            *overrides,
+        ]
+    )
+    _check_sentences(sentences, config.setting.max_length)
+    _check_folder(config, lines)
+    write_lines(text, lines)
+    run(config)
+    return config
+
+
+def _check_folder(config: RunConfig, lines: Sequence[str]) -> None:
+    """Refuse a folder that holds another result, in the words of `induce` and not of `run`."""
+    folder = config.folder
+    if not (folder / METRICS_FILE).exists():
+        return
+    if keys := config.differences(read_yaml(folder / CONFIG_FILE)):
+        raise TreebenchError(
+            f"{folder} holds a result with another {keys[0]}; delete it, or choose another "
+            "folder with --out (in Python, out=)"
+        )
+    if (folder / TEXT_TREES_FILE).exists() and not config.general.force:
+        earlier = [" ".join(tree.words) for tree in read_trees(folder / TEXT_TREES_FILE)]
+        if earlier != list(map(escape, lines)):
+            raise TreebenchError(
+                f"{folder} holds the trees of another text; replace them with --force "
+                "(in Python, force=True), or choose another folder with --out"
+            )
+
+
+def _check_sentences(sentences: Sequence[Sequence[str]], longest: int) -> None:
+    """Say so if the text has not fallen into words and sentences that can be trained on."""
+    if len(sentences) < 2:
+        raise TreebenchError("the text has fewer than two sentences, and training needs many")
+    words = [word for each in sentences for word in each]
+    if sum(map(len, words)) > _LONGEST_USUAL_WORD * len(words):
+        raise TreebenchError(
+            f"the text has no spaces between its words, as in {max(words, key=len)[:40]!r}, and "
+            "there is no dictionary for its script; put them in with a segmenter for the language"
+        )
+    too_long = sum(len(each) > longest for each in sentences)
+    if len(sentences) - too_long < 2:
+        raise TreebenchError(
+            f"nearly every sentence has over {longest} tokens, so the text seems to have no full "
+            "stops; put each sentence on a line of its own"
+        )
+    if 2 * too_long > len(sentences):
+        message = "%d of the %d sentences have over %d tokens: they are parsed, but not trained on"
+        log.warning(message, too_long, len(sentences), longest)
