@@ -1,12 +1,15 @@
-"""Left-branching, right-branching and random trees."""
+"""Left-branching, right-branching and random trees, and those that branch as the text does."""
 
 import random
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from treebench.data.trees.tree import Sentence, Span, Tree
 from treebench.parsers.base import Parser, Training
+from treebench.parsers.shared.direction import Choice, choose_direction
 from treebench.parsers.shared.storage import open_model, save_model
+from treebench.support.options import check_options
 
 
 class Baseline(Parser):
@@ -46,6 +49,32 @@ class RightBranching(Baseline):
             sentence.tree((start, len(sentence)) for start in range(len(sentence) - 1))
             for sentence in sentences
         ]
+
+
+@dataclass(eq=False)
+class Branching(Baseline):
+    """Left- or right-branching trees, whichever the raw training text speaks for."""
+
+    direction: Choice
+
+    model_title = "Branching by the text"
+
+    def __post_init__(self) -> None:
+        check_options(self, "model.")
+
+    def train(self, train: Sequence[Sentence], dev: Sequence[Sentence]) -> Training:
+        self.side, notes = choose_direction(self.direction, train)
+        return Training(cpu_s=0, sentences=0, epochs=0, notes=notes)
+
+    def parse(self, sentences: Sequence[Sentence]) -> list[Tree]:
+        return (LeftBranching() if self.side == "left" else RightBranching()).parse(sentences)
+
+    def save(self, folder: Path) -> None:
+        save_model(folder, {"direction": self.side}, {})
+
+    def load(self, folder: Path) -> None:
+        with open_model(folder) as (facts, _):
+            self.side = facts["direction"]
 
 
 class RandomTrees(Baseline):
