@@ -15,9 +15,9 @@ import shlex
 import sys
 from contextlib import chdir, redirect_stdout
 from pathlib import Path
-from typing import Any
 
 from treebench import cli
+from treebench.store.config_file import without_paths
 from treebench.store.formats import read_yaml, write_yaml
 from treebench.store.record import FORMAT, read_record
 from treebench.store.run_folder import CONFIG_FILE, METRICS_FILE
@@ -39,20 +39,8 @@ def keep(run: Path, destination: Path) -> None:
     """Copy what a table needs. Trees and vocabularies hold treebank text, and so stay behind."""
     read_record(run)
     folder = destination / run.parent.name / run.name
-    write_json(folder / METRICS_FILE, _without_paths(read_json(run / METRICS_FILE, FORMAT)))
-    write_yaml(folder / CONFIG_FILE, _without_paths(read_yaml(run / CONFIG_FILE)))
-
-
-def _without_paths(value: Any) -> Any:
-    """Of a path only the last name is kept: the rest says where its owner keeps things."""
-    if isinstance(value, dict):
-        return {key: _without_paths(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_without_paths(each) for each in value]
-    # Punctuation tags such as / and ~ are no paths.
-    if isinstance(value, str) and re.match(r"~?/\w", value):
-        return Path(value).name
-    return value
+    write_json(folder / METRICS_FILE, without_paths(read_json(run / METRICS_FILE, FORMAT)))
+    write_yaml(folder / CONFIG_FILE, without_paths(read_yaml(run / CONFIG_FILE)))
 
 
 def regenerated(page: Path) -> str:

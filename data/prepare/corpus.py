@@ -147,10 +147,12 @@ def prepare(
     protocol: Protocol | str,
     *,
     vocabulary: Iterable[str] | None = None,
+    spelling: Protocol | None = None,
 ) -> Corpus:
     """The corpus, from the cache if these files have been prepared by these rules before.
 
-    A given `vocabulary` decides which words a parser sees. It changes no file and no digest.
+    A given `vocabulary` decides which words a parser sees, and the protocol `spelling` how they
+    are written. Neither changes a file or the digest.
     """
     rules = find_protocol(protocol)
     source = _Source(treebank, rules, source_files(treebank), setting.punctuation)
@@ -173,7 +175,7 @@ def prepare(
         facts["known_marks"],
         facts["has_gold"],
         facts["test_in_train"],
-        str if words_stand else parser_word(rules, words),
+        str if words_stand else parser_word(spelling or rules, words),
         source.annotated_lines,
         tuple(path for paths in source.files.values() for path in paths),
     )

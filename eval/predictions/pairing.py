@@ -18,6 +18,7 @@ from treebench.eval.predictions.formats import (
     Words,
     first_difference,
 )
+from treebench.eval.predictions.origin import MadeFrom
 from treebench.eval.scores import Scores, tally
 from treebench.support.errors import TreebenchError
 from treebench.support.files import place, read_lines
@@ -88,7 +89,7 @@ def usual_punctuation(gold: Source) -> tuple[frozenset[str], Source]:
     return tags, Source(gold.path, iter(trees))
 
 
-def read_prediction(path: Path, encoding: str, gold: Sequence[Tree], rules: Rules) -> Source:
+def read_prediction(file: PredictionFile, gold: Sequence[Tree], rules: Rules) -> Source:
     """A prediction, read in the way that gives the tokens of the first `gold` trees."""
     longer = [tree for tree in gold if not _is_lone_word(tree, rules)]
 
@@ -97,7 +98,6 @@ def read_prediction(path: Path, encoding: str, gold: Sequence[Tree], rules: Rule
         candidates = gold[number], *longer[number : number + 1]
         return any(_fits(wanted, tree, rules) for wanted in candidates)
 
-    file = PredictionFile(path, encoding)
     source = file.source(file.best_reading(fits, len(gold)))
     if rules.drop_nulls:
         return replace(source, trees=((line, _without_nulls(tree)) for line, tree in source.trees))
@@ -108,22 +108,25 @@ class Aligned(NamedTuple):
     """A system's trees, over the gold words and tags."""
 
     raw: list[Tree] | None
-    """None if the file leaves the punctuation out."""
+    """None if the file leaves the punctuation out, or is post-processed already."""
     postprocessed: list[Tree] | None
     """None unless the rules have punctuation tags."""
+    made_from: MadeFrom
 
 
-def read_aligned(path: Path, encoding: str, gold: Source, rules: Rules) -> Aligned:
+def read_aligned(file: PredictionFile, gold: Source, rules: Rules) -> Aligned:
     """Read any file that `score` takes, as the trees that a run would store."""
     numbered = list(gold.trees)
-    source = read_prediction(path, encoding, [tree for _, tree in numbered[:SAMPLE_TREES]], rules)
+    source = read_prediction(file, [tree for _, tree in numbered[:SAMPLE_TREES]], rules)
     pairs = list(_checked(replace(gold, trees=iter(numbered)), [(source, rules)]))
     raw = postprocessed = None
-    if all(len(wanted) == len(tree) for wanted, tree in pairs):
+    made_from = MadeFrom.of(file)
+    is_raw = not made_from.is_postprocessed or rules.punctuation_tags is None
+    if is_raw and all(len(wanted) == len(tree) for wanted, tree in pairs):
         raw = [_over(wanted, tree) for wanted, tree in pairs]
     if rules.punctuation_tags is not None:
         postprocessed = [_over(one, _postprocessed(one, other, rules)) for one, other in pairs]
-    return Aligned(raw, postprocessed)
+    return Aligned(raw, postprocessed, made_from)
 
 
 def pair(gold: Source, systems: Sequence[tuple[Source, Rules]]) -> Iterator[list[Tree]]:

@@ -1,7 +1,7 @@
 """One run as it lies in its folder: its record, its scores and its trees."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -16,7 +16,7 @@ from treebench.eval.metrics import METRICS, MICRO
 from treebench.eval.scores import Scores, Tally, tally
 from treebench.eval.signature import Signature, digest_trees
 from treebench.store.record import ModelKind, RunRecord
-from treebench.store.run_folder import GOLD_FILE, METRICS_FILE, PARTS
+from treebench.store.run_folder import GOLD_FILE, METRICS_FILE, PARTS, checksum
 from treebench.support.errors import TreebenchError
 from treebench.support.files import read_lines
 
@@ -59,7 +59,7 @@ class Run(Attempt):
     record: RunRecord
     signature: Signature
     scores: dict[str, Scores]
-    """By part, as recorded."""
+    """The recorded scores, by `raw` or `postprocessed`."""
     epochs: float
     vectors: tuple[str, str] | None
     """The name and digest of pretrained word vectors."""
@@ -90,26 +90,26 @@ class Run(Attempt):
         return bool(self.config) and self.recipe.items() <= other.recipe.items()
 
     def f1(self, part: str, length: str, metric: str) -> float | None:
-        """A metric that is newer than the run is computed from its trees, if they were kept."""
+        """A score. A metric that is newer than the run is computed from the run's trees."""
         recorded = self.scores.get(part, {}).get(length)
-        if recorded and metric not in recorded and self._afresh:
-            recorded = self._afresh[0][part][length]
+        if recorded and metric not in recorded and self._rescored:
+            recorded = self._rescored[0][part][length]
         return recorded.get(metric) if recorded else None
 
     @property
     def label_recall(self) -> dict[str, float]:
-        """The commonest label is first."""
+        """Recall by gold label, the commonest label first."""
         if self.record.test.label_recall is not None:
             return self.record.test.label_recall
-        return self._afresh[1] if self._afresh else {}
+        return self._rescored[1] if self._rescored else {}
 
     def lacks(self, metric: str) -> bool:
         """Whether this is a metric that is neither recorded nor to be had from the trees."""
         recorded = self.scores[self.main_part]["all"] or {}
-        return metric in METRICS and metric not in recorded and not self._afresh
+        return metric in METRICS and metric not in recorded and not self._rescored
 
     @cached_property
-    def _afresh(self) -> tuple[dict[str, Scores], dict[str, float]] | None:
+    def _rescored(self) -> tuple[dict[str, Scores], dict[str, float]] | None:
         with suppress(TreebenchError):
             gold = self.gold_trees()
             counted = {part: self.predicted_trees(part, gold) for part in self.scores}
@@ -117,8 +117,23 @@ class Run(Attempt):
             return {part: counts.scores() for part, (_, counts) in counted.items()}, recall
         return None
 
+    def check_trees(self, files: Collection[str]) -> None:
+        """Refuse a run whose predicted trees, if they are among its `files`, give another score.
+
+        Scoring is slow, so only a file that seems to have changed is scored again.
+        """
+        for part in self.scores:
+            if PARTS[part] in files and GOLD_FILE in files and self._may_have_changed(PARTS[part]):
+                self.predicted_trees(part, self.gold_trees())
+
+    def _may_have_changed(self, name: str) -> bool:
+        path = self.folder / name
+        if name in self.record.checksums:
+            return checksum(path) != self.record.checksums[name]
+        return path.stat().st_mtime > (self.folder / METRICS_FILE).stat().st_mtime
+
     def gold_trees(self) -> Sequence[Tree]:
-        """Checked against the signature."""
+        """The gold trees, checked against the signature."""
         path = self.folder / GOLD_FILE
         lines = tuple(read_lines(path))
         try:
@@ -130,7 +145,7 @@ class Run(Attempt):
         return trees
 
     def predicted_trees(self, part: str, gold: Sequence[Tree]) -> tuple[list[Tree], Tally]:
-        """Checked against the recorded score. Their counts come with them."""
+        """The predicted trees and their counts, checked against the recorded score."""
         path = self.folder / PARTS[part]
         trees = [tree for _, tree in scan(read_lines(path), path)]
         if [tree.words for tree in trees] != [tree.words for tree in gold]:
@@ -143,7 +158,7 @@ class Run(Attempt):
 
 @lru_cache(maxsize=3)
 def _parse_gold(lines: Iterable[tuple[int, str]]) -> tuple[Sequence[Tree], str]:
-    """Most runs in a folder have the same few gold files."""
+    """The trees and their digest, cached since most runs in a folder have the same gold file."""
     trees = tuple(tree for _, tree in scan(lines, Path(GOLD_FILE)))
     return trees, digest_trees(trees)
 

@@ -14,6 +14,7 @@ from treebench.eval.metrics import MICRO
 from treebench.eval.results.stored_run import Attempt, Options, Run, finite
 from treebench.eval.signature import Signature
 from treebench.store import migrate
+from treebench.store.config_file import read_config
 from treebench.store.formats import FORMAT, read_sweep_records, read_yaml
 from treebench.store.record import ModelKind, RunRecord, read_record
 from treebench.store.run_folder import (
@@ -44,8 +45,8 @@ class System:
 
     @property
     def source(self) -> str | None:
-        """The digest of a user's own parser's code, if any of the runs recorded it."""
-        return next(filter(None, (run.record.source for run in self.runs)), None)
+        """The digest of a user's own parser's code, if the runs recorded it."""
+        return self.first.record.source
 
 
 @dataclass
@@ -74,7 +75,7 @@ class RunsFolder:
         try:
             yield
         except TreebenchError as error:
-            self.damaged.append(str(error).replace(str(path), self.name(path)))
+            self.damaged.append(str(error).replace(str(path.parent), self.name(path.parent)))
         except KeyError as error:
             self.damaged.append(f"{self.name(path)}: the key {error} is missing")
         except (AttributeError, OverflowError, TypeError, ValueError) as error:
@@ -108,7 +109,9 @@ def read_runs(root: Path, only: Iterable[Path] | None = None) -> RunsFolder:
                 if record.test.raw is None and record.test.postprocessed is None:
                     found.left_out.append(_without_f1(record, found.name(folder)))
                 else:
-                    attempts.append(_finished(folder, record, config))
+                    run = _finished(folder, record, config)
+                    run.check_trees(files)
+                    attempts.append(run)
     found.left_out += [
         f"Left out, as limit_eval keeps only a part of the test set: {found.name(each.folder)}"
         for each in attempts
@@ -126,15 +129,18 @@ def read_trials(tuning: Path) -> list[dict[str, Any]]:
 
 
 def _read_yaml(path: Path) -> Options:
+    """A YAML file's values by dotted key, to a depth of one section."""
     flat: Options = {}
     for key, value in read_yaml(path).items():
-        is_section = isinstance(value, dict)
-        flat |= {f"{key}.{k}": v for k, v in value.items()} if is_section else {key: value}
+        if isinstance(value, dict):
+            flat.update((f"{key}.{name}", each) for name, each in value.items())
+        else:
+            flat[key] = value
     return flat
 
 
 def _is_ours(config: Path) -> bool:
-    """Many programs write a `config.yaml`."""
+    """Whether treebench wrote this `config.yaml`, a name that many programs use."""
     with suppress(TreebenchError):
         return "model.name" in _read_yaml(config)
     return False
@@ -211,21 +217,13 @@ def _group(runs: list[Run], found: RunsFolder) -> list[System]:
     for run in sorted(runs, key=lambda run: run.seed):
         origin = run.record.trained_on
         elsewhere = origin.group if origin and run.trained_elsewhere else None
-        experiments[run.record.group, run.signature, run.split, run.vectors, elsewhere].append(run)
-    versions = [version for each in experiments.values() for version in _by_source(each)]
-    seeded = [_one_for_each_seed(version, found) for version in versions]
+        model = run.record.group, run.record.source, run.vectors, elsewhere
+        experiments[*model, run.signature, run.split].append(run)
+    seeded = [_one_for_each_seed(each, found) for each in experiments.values()]
     systems = [System(kept, _tuned_keys(kept[0], found)) for kept, _ in seeded]
     if seedless := sum(number for _, number in seeded):
         found.left_out.append(f"Left out, as further seeds of models that use none: {seedless}")
     return systems
-
-
-def _by_source(runs: list[Run]) -> list[list[Run]]:
-    """Versions of a user's parser stay apart. A run that names none joins the only one known."""
-    sources = dict.fromkeys(run.record.source for run in runs)
-    if len(sources.keys() - {None}) <= 1:
-        return [runs]
-    return [[run for run in runs if run.record.source == source] for source in sources]
 
 
 def _one_for_each_seed(runs: list[Run], found: RunsFolder) -> tuple[list[Run], int]:
@@ -249,8 +247,11 @@ def _one_for_each_seed(runs: list[Run], found: RunsFolder) -> tuple[list[Run], i
 def _tuned_keys(run: Run, found: RunsFolder) -> frozenset[str]:
     """The options that a search chose. Its folder may have moved since, along with the runs."""
     matches: list[frozenset[str]] = [frozenset()]
-    if named := run.config.get("tuned"):
-        for path in Path(str(named)), *(folder / BEST_FILE for folder in found.tunings):
+    if run.config.get("tuned"):
+        named = []
+        with suppress(TreebenchError):
+            named.append(Path(str(read_config(run.folder)["tuned"])))
+        for path in *named, *(folder / BEST_FILE for folder in found.tunings):
             with suppress(TreebenchError, LookupError, TypeError):
                 best = _read_yaml(path := path.expanduser())
                 # `best.yaml` also holds the options that were fixed by hand, as in an ablation.

@@ -12,16 +12,11 @@ from treebench.eval.results.published import Paper, find_paper, has_published_te
 from treebench.eval.results.stored_run import Attempt
 from treebench.eval.results.systems import RunsFolder, System
 from treebench.eval.signature import Signature
+from treebench.store.identity import CIRCUMSTANCES
 from treebench.store.record import ModelKind
 
 _KINDS = ("unsupervised", "baseline", "oracle", "supervised")
 """The order of rows."""
-
-# These differ freely between the runs of one system.
-_CIRCUMSTANCES = (
-    *("seed", "device", "threads", "runs", "out", "tuned", "force"),
-    *("trainer.checkpoint_minutes", "trainer.keep_checkpoint"),
-)
 
 
 class Column(NamedTuple):
@@ -55,7 +50,7 @@ class Row:
 
     @property
     def competes(self) -> bool:
-        """A model that has seen gold trees is never the best of a column."""
+        """Whether it can be a column's best. A model that has seen gold trees cannot."""
         return self.kind in ("unsupervised", "baseline")
 
 
@@ -87,11 +82,12 @@ class Table:
 
     @property
     def data(self) -> str:
-        return self.dataset + " (synthetic)" * self.synthetic
+        return f"{self.dataset} (synthetic)" if self.synthetic else self.dataset
 
     @property
     def title(self) -> str:
-        title = f"{self.data}{', dev set' * (self.split == 'dev')}, {self.protocol} protocol"
+        data = f"{self.data}, dev set" if self.split == "dev" else self.data
+        title = f"{data}, {self.protocol} protocol"
         if self.paper and self.in_paper:
             return f"{title} (the paper's {self.paper.tables[self.dataset]})"
         return title
@@ -135,7 +131,7 @@ def lay_out(found: RunsFolder) -> list[Table]:
 
 
 def row_order(row: Row, protocol: str) -> tuple[object, ...]:
-    """By kind. Within a kind the paper's models are first, in its order."""
+    """A key that sorts rows by kind, and within a kind puts the paper's models first."""
     published = list(paper_of(protocol).models)
     rank = published.index(row.model) if row.model in published else len(published)
     # Numbers are compared as numbers, so that 30 trees come before 100.
@@ -168,7 +164,7 @@ def _columns(systems: Sequence[System], settings: Iterable[str]) -> list[Column]
             columns.append(Column(setting, None, setting))
         for signature in sorted(signatures[setting]):
             test = f" (test:{signature.test} rules:{signature.rules})"
-            heading = setting + test * (len(signatures[setting]) > 1)
+            heading = setting + test if len(signatures[setting]) > 1 else setting
             columns.append(Column(setting, signature, heading))
     return columns
 
@@ -177,7 +173,10 @@ def _describe(
     systems: Sequence[System], everywhere: Sequence[System]
 ) -> dict[System, tuple[str, ...]]:
     """The options to show for each system of a column: enough to tell them all apart."""
-    described = {system: _own_options(system) + _version(system, everywhere) for system in systems}
+    described = {
+        system: tuple(dict.fromkeys(_own_options(system) + _version(system, everywhere)))
+        for system in systems
+    }
     for tell_apart in _differing_options, _fingerprint:
         alike = defaultdict(list)
         for system, options in described.items():
@@ -190,10 +189,11 @@ def _describe(
 
 
 def _own_options(system: System) -> tuple[str, ...]:
-    """Tuned values are left to the notes, since they differ between the settings of one row."""
+    """The options in a row's label. Tuned values differ by setting, so the notes give those."""
     run = system.first
     hidden = system.tuned | ({"model.embeddings"} if run.vectors else set())
-    options = ["imported"] * run.record.imported + ["tuned"] * bool(run.config.get("tuned"))
+    flags = {"imported": run.record.imported, "tuned": run.config.get("tuned")}
+    options = [name for name, is_set in flags.items() if is_set]
     if run.trained_elsewhere:
         options.append(f"trained on {run.trained_elsewhere}")
     elif run.record.trained_on and run.split == "test":
@@ -209,22 +209,28 @@ def _own_options(system: System) -> tuple[str, ...]:
 
 
 def _version(system: System, everywhere: Sequence[System]) -> tuple[str, ...]:
-    """What sets a user's parser apart from its runs on any data, so that no row mixes two.
+    """What sets a model's code apart from that of its other runs, so that no row mixes two.
 
-    Its defaults are not known here, so its record lists no options as changed.
+    An older run of a user's parser lists no overrides, so the options that differ are added.
     """
-    others = [each for each in everywhere if each.source and each.first.model == system.first.model]
+    others = [each for each in everywhere if each.first.model == system.first.model]
     options = [
         option(key, value)
         for key, value in system.first.config.items()
-        if key.startswith("model.")
+        if system.source
+        and key.startswith("model.")
         and key not in system.tuned
         and any(
-            key not in each.tuned and each.first.config.get(key, value) != value for each in others
+            key not in each.tuned
+            and key not in each.first.record.variant
+            and each.first.config.get(key, value) != value
+            for each in others
         )
     ]
     if len({each.source for each in others}) > 1:
         options.append(_code(system))
+    if len({each.first.record.revision for each in others}) > 1:
+        options.append(f"revision {system.first.record.revision}")
     return tuple(options)
 
 
@@ -237,15 +243,15 @@ def _differing_options(system: System, rivals: Sequence[System]) -> tuple[str, .
     return tuple(
         option(key, value)
         for key, value in system.first.config.items()
-        if key not in _CIRCUMSTANCES
-        and not key.startswith("trained_on.")
+        if not CIRCUMSTANCES.fullmatch(key)
+        and not key.startswith(("seed", "trained_on."))
         # An older config lacks the keys that came later.
         and any(config.get(key, value) != value for config in configs)
     )
 
 
 def _fingerprint(system: System, rivals: Sequence[System]) -> tuple[str, ...]:
-    """For systems with equal configs, whose code, vectors or training data must then differ."""
+    """What tells systems with equal configs apart: their code, vectors or training data."""
     run = system.first
     parts = []
     if run.vectors and any(rival.first.vectors != run.vectors for rival in rivals):

@@ -1,5 +1,6 @@
 """The words under a table: what its marks mean, and how each cell came about."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from treebench.eval.results.stored_run import Attempt
@@ -7,6 +8,7 @@ from treebench.eval.results.systems import RunsFolder, System
 from treebench.eval.tables.layout import Row, Table, option
 from treebench.eval.tables.measures import Cell, Measure
 from treebench.eval.tables.sheet import MISSING, Section, extent
+from treebench.store.config_file import text_without_paths
 from treebench.store.run_folder import read_failure
 
 CUT = "†"
@@ -16,7 +18,7 @@ UNFINISHED = "‡"
 def marks(systems: Iterable[System], has_unfinished: bool) -> str:
     """What stands after a number of seeds."""
     is_cut = any(run.cut_by for system in systems for run in system.runs)
-    return CUT * is_cut + UNFINISHED * has_unfinished
+    return (CUT if is_cut else "") + (UNFINISHED if has_unfinished else "")
 
 
 def legend(rows: Sequence[Row], measures: Sequence[Measure], sections: Sequence[Section]) -> str:
@@ -76,11 +78,14 @@ def _facts(system: System, measures: Sequence[Measure]) -> Iterator[str]:
         yield f"trained on {origin.dataset}, {origin.setting}, {origin.protocol} protocol"
     if run.vectors:
         name, digest = run.vectors
-        yield option("vectors", name) + f" (digest {digest[:12]})" * bool(digest)
+        yield option("vectors", name) + (f" (digest {digest[:12]})" if digest else "")
     if tuned := [option(key, value) for key, value in run.config.items() if key in system.tuned]:
         yield f"tuned to {', '.join(tuned)}"
-    if system.source and (old := [each for each in system.runs if not each.record.source]):
-        yield f"the code of {_seeds(old)} was not recorded, and is taken to be the same"
+    by_version = defaultdict(list)
+    for each in system.runs:
+        by_version[each.record.versions.get("treebench")].append(each)
+    if len(by_version) > 1:
+        yield " and ".join(f"treebench {v} made {_seeds(runs)}" for v, runs in by_version.items())
     if len(system.runs) > 1 and any(
         m.needs_trees and not any(m.cell(system, "all")) for m in measures
     ):
@@ -97,4 +102,4 @@ def _seeds(runs: Sequence[Attempt]) -> str:
 def _why_unfinished(attempt: Attempt, found: RunsFolder) -> str:
     run = f"seed {attempt.seed} ({found.name(attempt.folder)})"
     failure = read_failure(attempt.folder)
-    return f"{run} failed: {failure}" if failure else f"{run} is unfinished"
+    return f"{run} failed: {text_without_paths(failure)}" if failure else f"{run} is unfinished"

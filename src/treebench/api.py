@@ -131,9 +131,11 @@ def train(
 ) -> Run:
     """Do what `treebench run` does: train, parse the test set, score and save; or resume."""
     from treebench import experiment
+    from treebench.config.run_config import refuse_idle_options
 
     chosen = [f"model={model}", f"dataset={dataset}", f"setting={setting}"]
     config = _compose([*chosen, *overrides], root, config_dir)
+    refuse_idle_options([config])
     experiment.run(config)
     return Run(config.folder, config.target, config.general.device)
 

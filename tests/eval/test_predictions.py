@@ -82,11 +82,11 @@ def test_no_longer_sentence_may_be_left_out(tmp_path):
 def test_predictions_are_put_over_the_gold_words(tmp_path):
     gold = [parse_tree("(S (N [unk]) (VP (V eat) (N voles)) (. .))"), parse_tree("(N yes)")]
     whole = write(tmp_path / "whole", ["(Kites (eat (voles .)))"])
-    raw, after = read_predictions(whole, gold, CORRECTED, ["."], AS_GIVEN)
+    raw, after, _ = read_predictions(whole, gold, CORRECTED, ["."], AS_GIVEN)
     assert list(map(str, raw)) == ["(X (N [unk]) (X (V eat) (X (N voles) (. .))))", "(N yes)"]
     assert list(map(str, after)) == ["(X (N [unk]) (X (V eat) (N voles)) (. .))", "(N yes)"]
     bare = write(tmp_path / "bare", ['["kites", ["eat", "voles"]]'])
-    assert read_predictions(bare, gold, CORRECTED, ["."], AS_GIVEN) == (None, after)
+    assert read_predictions(bare, gold, CORRECTED, ["."], AS_GIVEN)[:2] == (None, after)
 
 
 def test_says_how_many_sentences_had_no_span_to_find(tmp_path, capsys):

@@ -110,11 +110,12 @@ def test_a_stopped_run_goes_on_as_if_it_had_never_stopped(commands):
 
 
 @pytest.mark.parametrize("model", ["prpn", "bigram"])
-def test_an_old_seed_and_a_new_one_share_a_row(model, commands):
+def test_an_old_seed_and_a_new_one_share_a_row_if_their_code_is_known(release, model, commands):
     new = saved_in(succeed("run", *commands["finished"][model], "seed=2"))
     found = read_runs(Path("runs").resolve())
     [system] = (each for each in found.systems if new in [run.folder for run in each.runs])
-    assert [run.seed for run in system.runs] == [1, 2]
+    is_unrecorded = (release, model) == (1, "bigram")
+    assert [run.seed for run in system.runs] == ([2] if is_unrecorded else [1, 2])
     assert not found.damaged
 
 

@@ -4,7 +4,7 @@ import argparse
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -14,6 +14,8 @@ from treebench.commands.shared.options import whole_number
 from treebench.eval.metrics import METRICS
 from treebench.eval.scores import LENGTHS, Tally, predicted_spans
 from treebench.eval.significance import CONFIDENCE, compare
+from treebench.store.record import read_record
+from treebench.store.run_folder import finished_run_of
 from treebench.support.errors import TreebenchError
 
 
@@ -52,7 +54,7 @@ def main(arguments: list[str]) -> int:
     result: dict[str, Any] = {
         "format": 1,
         "signature": str(inputs.signature()),
-        "postprocessed": given.postprocess,
+        "postprocessed": inputs.postprocess,
         "samples": given.samples,
         "seed": given.seed,
         "runs": {"a": len(a), "b": len(b)},
@@ -78,7 +80,21 @@ def _sides(given: argparse.Namespace) -> tuple[list[Path], list[Path]]:
     for side in a, b:
         if len({path.resolve() for path in side}) < len(side):
             raise TreebenchError("a run is named twice on one side, and would pass for two seeds")
+        _check_one_system(side)
     return a, b
+
+
+def _check_one_system(side: list[Path]) -> None:
+    """Refuse runs on one side whose records show that they differ in more than their seed."""
+    runs = [(path, read_record(run)) for path in side if (run := finished_run_of(path))]
+    for (one, first), (other, second) in pairwise(runs):
+        if (first.group, first.source) != (second.group, second.source):
+            raise TreebenchError(
+                f"{one} and {other} differ in more than their seed, so they are not one system; "
+                "compare them one at a time"
+            )
+        if first.seed == second.seed:
+            raise TreebenchError(f"{one} and {other} are both seed {first.seed} of one system")
 
 
 def _text(result: dict[str, Any], a: list[Path], b: list[Path]) -> Iterator[str]:
@@ -95,11 +111,11 @@ def _text(result: dict[str, Any], a: list[Path], b: list[Path]) -> Iterator[str]
                 f"{metric:14}{row['a']:8.2f}{row['b']:8.2f}{row['difference']:+9.2f}"
                 f"{interval:>21}{p_value:>9}{row['agreement']:11.2f}"
             )
-    processed = ", punctuation post-processed" * result["postprocessed"]
+    processed = ", punctuation post-processed" if result["postprocessed"] else ""
     yield f"\n{result['samples']:,} samples, seed {result['seed']}{processed}"
     if len(a) == len(b) == 1:
         yield "tested across sentences only: one run on each side says nothing about seeds"
     else:
-        single = "; a single run is taken to have no seed" * (1 in (len(a), len(b)))
+        single = "; a single run is taken to have no seed" if 1 in (len(a), len(b)) else ""
         yield f"tested across sentences and seeds ({len(a)} of A, {len(b)} of B){single}"
     yield f"signature {result['signature']}"

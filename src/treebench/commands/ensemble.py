@@ -1,17 +1,28 @@
 """`treebench ensemble`: the average of several systems' trees."""
 
 import argparse
+import logging
 import re
 import sys
 from fractions import Fraction
+from functools import reduce
 from math import lcm
+from operator import or_
 from pathlib import Path
 
-from treebench.commands.shared.inputs import add_encoding, check_one_stdin, tree_file
+from treebench.commands.shared.inputs import (
+    add_encoding,
+    any_postprocessed,
+    check_one_stdin,
+    open_predictions,
+    postprocessed_file,
+)
 from treebench.eval.ensemble import ensemble, read_together
 from treebench.eval.predictions.formats import PredictionFile
-from treebench.store.run_folder import PREDICTED_FILE
+from treebench.eval.predictions.origin import MadeFrom
 from treebench.support.errors import TreebenchError
+
+log = logging.getLogger(__name__)
 
 _WEIGHT = re.compile(r"(\d{1,30}\.?\d{0,30}|\.\d{1,30})(e[-+]?\d\d?)?", re.IGNORECASE)
 
@@ -34,15 +45,29 @@ def main(arguments: list[str]) -> int:
     check_one_stdin(given.predictions)
     size = len(given.predictions)
     weights = [1] * size if given.weights is None else _whole_weights(given.weights, size)
-    files = [
-        PredictionFile(*tree_file(path, PREDICTED_FILE, given.encoding))
-        for path in given.predictions
-    ]
+    files = [open_predictions(path, given.encoding) for path in given.predictions]
+    made_from = reduce(or_, map(MadeFrom.of, files))
+    if any_postprocessed(files):
+        files = list(map(_postprocessed, files))
+    if made_from.kind != "unsupervised":
+        log.info("these trees draw on gold ones, so treebench import tables them apart")
     sources = read_together(files, unlabelled=given.unlabelled)
     # All or nothing, so that an error leaves no file that looks like a result.
-    lines = [f"{tree}\n".encode() for tree in ensemble(sources, weights)]
+    lines = [f"{made_from.marked(tree)}\n".encode() for tree in ensemble(sources, weights)]
     sys.stdout.buffer.writelines(lines)
     return 0
+
+
+def _postprocessed(file: PredictionFile) -> PredictionFile:
+    """The system's post-processed trees. Without gold tags, they cannot be made here."""
+    if done := postprocessed_file(file.path):
+        return done
+    if not MadeFrom.of(file).is_postprocessed:
+        raise TreebenchError(
+            f"{file.path} has raw trees, which cannot be averaged with post-processed ones; "
+            "make it a run with treebench import, and name that run"
+        )
+    return file
 
 
 def _whole_weights(text: str, size: int) -> list[int]:

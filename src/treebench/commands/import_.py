@@ -1,21 +1,18 @@
 """`treebench import`: another program's trees become runs, one for each file."""
 
 import argparse
-import logging
 import re
+from functools import reduce
+from operator import or_
 from pathlib import Path
 
 from treebench.commands.shared.inputs import add_reading_options, check_one_stdin, read_predictions
 from treebench.commands.shared.options import add_config_dir
 from treebench.commands.shared.summary import summary
-from treebench.config.overrides import parse_value, prepare_overrides, search_path
+from treebench.config.overrides import last_value, parse_value, prepare_overrides, search_path
 from treebench.experiment import importing
 from treebench.experiment.prediction import HeldOut
-from treebench.store.record import is_finished, read_record
-from treebench.store.run_folder import PARTS
 from treebench.support.errors import TreebenchError
-
-log = logging.getLogger(__name__)
 
 
 def main(arguments: list[str]) -> int:
@@ -32,12 +29,14 @@ def main(arguments: list[str]) -> int:
     marks = corpus.punctuation_tags if first.setting.punctuation else None
 
     # Every file is checked before any is imported, so that a row never has half its seeds.
-    predictions = [
-        importing.predictions_of(
-            *read_predictions(path, held_out.gold, first.protocol, marks, given)
-        )
-        for path in files
+    systems = [
+        read_predictions(path, held_out.gold, first.protocol, marks, given) for path in files
     ]
+    made_from = reduce(or_, (each.made_from for each in systems))
+    configs = [importing.of_kind(config, made_from.kind) for config in configs]
+    predictions = [importing.predictions_of(each.raw, each.postprocessed) for each in systems]
+    if last_value(overrides, "seed") is None:
+        importing.check_no_stale_seed(configs[-1])
     for config, each in zip(configs, predictions, strict=True):
         importing.check_no_other_trees(config, each)
     summaries = [
@@ -45,8 +44,6 @@ def main(arguments: list[str]) -> int:
         for config, each in zip(configs, predictions, strict=True)
     ]
     print("\n\n".join(summaries))
-    if earlier := importing.next_seed_folder(configs[-1]):
-        log.warning("%s is from an earlier import of %s, and counts in its row too", earlier, name)
     return 0
 
 
@@ -92,10 +89,3 @@ def _check_files(files: list[Path]) -> None:
     check_one_stdin(files)
     if len({path.resolve() for path in files}) < len(files):
         raise TreebenchError("a file is named twice, and would pass for two seeds")
-    for path in files:
-        folder = path.parent if path.name in PARTS.values() else path
-        if is_finished(folder) and read_record(folder).kind in ("oracle", "supervised"):
-            raise TreebenchError(
-                f"{path} comes from gold trees, and imported trees are tabled as unsupervised; "
-                "copy that run into your folder of runs instead"
-            )

@@ -5,26 +5,27 @@ import logging
 import os
 import sys
 from pathlib import Path
+from typing import cast
 
 import hydra
-import yaml
 from hydra.core.hydra_config import HydraConfig
-from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig
-from omegaconf.errors import OmegaConfBaseException
 
 from treebench import experiment
 from treebench.commands.shared.summary import summary
 from treebench.config import resolve
+from treebench.config.composing import tuned_overrides
 from treebench.config.overrides import (
     CONF,
+    HYDRA_ERRORS,
     HYDRA_VERSION,
     explain,
     prepare_overrides,
     search_path,
     with_text_defaults,
 )
+from treebench.config.run_config import refuse_idle_options
 from treebench.support.errors import TreebenchError
 
 log = logging.getLogger(__name__)
@@ -45,7 +46,8 @@ def _application(composed: DictConfig) -> None:
                 raise TreebenchError(f"{override} takes effect only with -m; add it")
         if is_single and state.runtime.choices["hydra/launcher"] != "basic":
             log.warning("the launcher in your config takes effect only with -m; this runs here")
-        config = resolve(composed, list(state.overrides.task))
+        config = resolve(composed, cast(DictConfig, state))
+        refuse_idle_options([config])
         print(summary(experiment.run(config), config.folder))
     except Exception as error:
         if is_single:
@@ -65,13 +67,18 @@ def main(arguments: list[str]) -> int:
     flags = argparse.ArgumentParser("treebench run", add_help=False, allow_abbrev=False)
     flags.add_argument("--multirun", "-m", action="store_true")
     flags.add_argument("--config-dir", "-cd", type=Path)
+    flags.add_argument("--cfg", "-c")
     given, rest = flags.parse_known_args(arguments)
     overrides = prepare_overrides(with_text_defaults([*search_path(given.config_dir), *rest]))
+    if given.cfg:
+        keys = [each for each in overrides if "=" in each and not each.startswith("-")]
+        overrides = [*([] if given.multirun else tuned_overrides(keys)), *overrides]
+        overrides.append(f"--cfg={given.cfg}")
     sys.argv = ["treebench run", *["-m"] * given.multirun, *overrides]
     # Hydra then lets exceptions through, instead of printing them at length.
     os.environ["HYDRA_FULL_ERROR"] = "1"
     try:
         _start()
-    except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
+    except HYDRA_ERRORS as error:
         raise explain(error, overrides) from None
     return 0

@@ -13,7 +13,7 @@ from treebench.eval.scores import LENGTHS, tally
 from treebench.support.errors import TreebenchError
 
 _ROWS = 12
-"""In each table of recall. The last row takes all that is left."""
+"""The rows of each table of recall. The last row takes all that is left."""
 
 
 def main(arguments: list[str]) -> int:
@@ -54,7 +54,7 @@ def main(arguments: list[str]) -> int:
     result = {
         "format": 1,
         "signature": str(inputs.signature()),
-        "postprocessed": given.postprocess,
+        "postprocessed": inputs.postprocess,
         **details.summary(),
     }
     print(json.dumps(result, indent=1) if given.json else "\n".join(_text(result)))

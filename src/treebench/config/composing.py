@@ -1,8 +1,7 @@
 """From overrides to a resolved config: interpolations, tuned options, absolute paths."""
 
 import copy
-import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,55 +11,96 @@ from omegaconf import DictConfig, OmegaConf
 from treebench.config.models import (
     import_parser,
     is_built_in,
-    preset_options,
-    shipped_options,
     source_digest,
 )
 from treebench.config.overrides import (
+    as_value,
     hydra_at_work,
     prepare_overrides,
-    typed_options,
     with_text_defaults,
 )
-from treebench.config.run_config import RunConfig, check_shape
+from treebench.config.run_config import RunConfig
+from treebench.config.sections import Provenance, check_shape, fields_of
+from treebench.config.user_options import overridden_options, tuned_options
 from treebench.data.trees.heads import own_table
-from treebench.store.formats import read_yaml
 from treebench.store.identity import digest
 from treebench.store.record import read_record
+from treebench.support.cache import built_once, digest_files
 from treebench.support.errors import TreebenchError
-from treebench.support.files import read_lines, user_path
+from treebench.support.files import cache_folder, read_lines, user_path
 
-log = logging.getLogger(__name__)
+_SET_BY = {"split": "evaluate", "trained_on": "evaluate", "imported": "import"}
+"""The commands that set the keys of `Provenance` that a user is likeliest to try."""
 
-_OURS = {"split": "evaluate", "trained_on": "evaluate", "imported": "import"}
-"""Keys that a command sets, and that would make a trained run claim to be something else."""
+_FILE_OPTIONS = ("embeddings", "transformer")
+"""The options of a model that may name a local file or folder."""
 
 
 def compose(overrides: Sequence[str] = ()) -> RunConfig:
-    """The run that these command-line overrides describe."""
+    """The run that these command-line overrides describe.
+
+    >>> compose(["model=ccm", "seed=3"]).general.seed
+    3
+    """
     overrides = prepare_overrides(with_text_defaults(overrides))
     with hydra_at_work(overrides):
-        return resolve(hydra.compose("config", overrides), overrides)
+        config = hydra.compose("config", overrides, return_hydra_config=True)
+        return resolve(config, config.hydra)
 
 
-def resolve(config: DictConfig, overrides: Sequence[str] | None = None) -> RunConfig:
-    """`overrides` are those that the user typed. A sweep's config has its own."""
-    if overrides is None:
-        overrides = list(config.hydra.overrides.task)
+def resolve(config: DictConfig, hydra_section: DictConfig) -> RunConfig:
+    """A config that Hydra has composed, as a checked run. Hydra must still be at work."""
     config = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
     check_shape(_plain(config, resolve=False))
-    if config.get("tuned"):
-        config = _with_tuned(config, user_path(config.tuned, "tuned"), overrides)
+    for key in fields_of(Provenance, _plain(config, resolve=False)):
+        command = f"treebench {_SET_BY.get(key, 'itself')}"
+        raise TreebenchError(f"{key} is set by {command}, and no run takes it")
+    if tuned := _tuned(config, hydra_section):
+        config = copy.deepcopy(config)
+        for key, value in tuned.items():
+            config.model[key] = value
     values = _plain(config, resolve=True)
     values.setdefault("tuned", None)
-    for key in _OURS.keys() & values.keys():
-        raise TreebenchError(f"{key} is set by treebench {_OURS[key]}, and no run takes it")
     make_paths_absolute(values)
+    if overridden := overridden_options(hydra_section):
+        values["overridden"] = overridden
+    if digests := _file_digests(values["model"]):
+        values["file_digests"] = digests
     if values.get("teacher") is not None:
         values |= _teachers(values["teacher"])
     if not is_built_in(target := values["model"]["_target_"]):
         values["source"] = source_digest(import_parser(target))
     return RunConfig(values)
+
+
+def tuned_overrides(overrides: Sequence[str]) -> list[str]:
+    """What `tuned=` adds to these prepared overrides, for Hydra's `--cfg` to show."""
+    with hydra_at_work(overrides):
+        config = hydra.compose("config", list(overrides), return_hydra_config=True)
+        return [f"model.{k}={as_value(v)}" for k, v in _tuned(config, config.hydra).items()]
+
+
+def _tuned(config: DictConfig, hydra_section: DictConfig) -> dict[str, Any]:
+    if not config.get("tuned"):
+        return {}
+    model = _plain(config.model, resolve=False)
+    return tuned_options(user_path(config.tuned, "tuned"), model, hydra_section)
+
+
+def _file_digests(model: Mapping[str, Any]) -> dict[str, str]:
+    """The digests of the model's local files. A bare word, such as `elmo`, is not a path."""
+    named = {key: str(model[key]) for key in _FILE_OPTIONS if model.get(key)}
+    paths = {k: user_path(v, f"model.{k}") for k, v in named.items() if {"/", "."} & set(v)}
+    return {key: _content_digest(path) for key, path in paths.items() if path.exists()}
+
+
+def _content_digest(path: Path) -> str:
+    """The digest of a file or a folder. It is cached, since word vectors can take gigabytes."""
+    inside = (each for each in sorted(path.glob("[!.]*")) if each.is_file())
+    files = list(inside) if path.is_dir() else [path]
+    stamps = [(str(f.resolve()), s.st_size, s.st_ctime_ns) for f in files for s in [f.stat()]]
+    cached = cache_folder() / "digests" / digest(stamps)[:20]
+    return str(built_once(cached, lambda _: {"digest": digest_files(files)})["digest"][:12])
 
 
 def make_paths_absolute(values: dict[str, Any]) -> None:
@@ -109,34 +149,3 @@ def _teachers(given: object) -> dict[str, Any]:
         "teacher_titles": [record.title for record in records],
         "teacher_saw_trees": any(record.kind == "supervised" for record in records),
     }
-
-
-def _with_tuned(config: DictConfig, path: Path, overrides: Sequence[str]) -> DictConfig:
-    """Tuned options replace the defaults, but not what the user has set."""
-    tuned = read_yaml(path)
-    if tuned.get("name") != config.model.name or not isinstance(tuned.get("model"), dict):
-        raise TreebenchError(f"{path}: these are not tuned options of model={config.model.name}")
-    config = copy.deepcopy(config)
-    typed, defaults = typed_options(overrides), _defaults(config, overrides)
-    given = _plain(config.model, resolve=False)
-    for key, value in tuned["model"].items():
-        if key not in given:
-            raise TreebenchError(f"{path}: model={config.model.name} has no option {key!r}")
-        if key not in typed and defaults.get(key, given[key]) == given[key]:
-            config.model[key] = value
-        elif key not in typed and given[key] != value:
-            log.warning(
-                "model.%s stays %s, as your config file sets it; %s has %s",
-                key,
-                given[key],
-                path,
-                value,
-            )
-    return config
-
-
-def _defaults(config: DictConfig, overrides: Sequence[str]) -> dict[str, Any]:
-    """The options as our own file gives them."""
-    if not is_built_in(config.model._target_):
-        return {}
-    return preset_options(overrides) or shipped_options(str(config.model.name))

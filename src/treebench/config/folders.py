@@ -9,7 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from treebench.store.formats import FORMAT, read_yaml
+from treebench.store.config_file import read_config
+from treebench.store.formats import FORMAT
 from treebench.store.identity import digest
 from treebench.store.run_folder import CONFIG_FILE, DATA_FILE
 from treebench.support.errors import TreebenchError
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from treebench.config.run_config import RunConfig
 
 _data_digests: dict[str, str] = {}
-"""By config, so that a grid of moved runs reads its treebank once."""
+"""The data's digest by `data_key`, so that a grid of moved runs reads its treebank once."""
 
 
 def named(config: RunConfig) -> Path:
@@ -56,21 +57,24 @@ def relatives(config: RunConfig) -> Iterator[tuple[Path, dict[str, Any]]]:
 
 
 def data_digest(folder: Path) -> str:
-    """Of the prepared data that a stored run saw."""
+    """The digest of the prepared data that a stored run saw."""
     return str(read_json(folder / DATA_FILE, FORMAT).get("digest"))
 
 
+def data_key(config: RunConfig) -> str:
+    """A key that is equal for the configs that describe the same corpus."""
+    return digest([config.values.get(k) for k in ("dataset", "setting", "protocol", "trained_on")])
+
+
 def _own_digest(config: RunConfig) -> str:
-    parts = ("dataset", "setting", "protocol", "trained_on")
-    key = digest([config.values.get(part) for part in parts])
-    if key not in _data_digests:
+    if (key := data_key(config)) not in _data_digests:
         _data_digests[key] = config.corpus().digest
     return _data_digests[key]
 
 
 @lru_cache(maxsize=10_000)
 def _read_config(path: Path, modified: int) -> dict[str, Any]:
-    return read_yaml(path)
+    return read_config(path.parent)
 
 
 def _as_file_name(name: str) -> str:

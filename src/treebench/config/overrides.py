@@ -1,5 +1,6 @@
 """Hydra's overrides as people type them, and its errors as one line each."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -69,7 +70,7 @@ def prepare_overrides(arguments: Sequence[str]) -> list[str]:
                 if not (CONF / "setting" / f"{name}.yaml").exists():
                     ConfigStore.instance().store(name, node, group="setting")
         prepared.append(argument)
-    for folder in _own_folders(prepared):
+    for folder in own_folders(prepared):
         _refuse_hidden_files(prepared, folder)
     return prepared
 
@@ -105,8 +106,8 @@ def _refuse_hidden_files(overrides: Sequence[str], folder: Path) -> None:
                 )
 
 
-def _own_folders(overrides: Sequence[str]) -> list[Path]:
-    """The inverse of `search_path`."""
+def own_folders(overrides: Sequence[str]) -> list[Path]:
+    """The user's folders of configs, which `search_path` has put among the overrides."""
     lists = (parse_value(each) for each in overrides if each.startswith("hydra.searchpath="))
     entries = (str(entry) for each in lists if isinstance(each, list) for entry in each)
     folders = (Path(entry.removeprefix("file://")) for entry in entries)
@@ -193,3 +194,12 @@ def _neighbours(key: str, overrides: Sequence[str]) -> str:
     return (
         f"; {f'the keys of {section} are' if section else 'choose from'}: {', '.join(sorted(keys))}"
     )
+
+
+def as_value(value: object) -> str:
+    """A number, a flag, a text or a list as it is typed after the `=` of an override."""
+    if isinstance(value, list):
+        return f"[{','.join(map(as_value, value))}]"
+    if not isinstance(value, str):
+        return json.dumps(value)
+    return value if re.fullmatch("(?!null|true|false|inf|nan)[a-z]+", value) else quote(value)

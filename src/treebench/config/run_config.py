@@ -1,29 +1,27 @@
 """One run, described by checked and typed objects."""
 
-import dataclasses
+import copy
 import inspect
-import re
 from collections import Counter
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import yaml
 from omegaconf import OmegaConf
-from pydantic import Field
 
 from treebench.config import folders
 from treebench.config.models import import_parser, is_built_in, shipped_options
 from treebench.config.overrides import CONF
+from treebench.config.sections import General, Provenance, check_shape, fields_of
 from treebench.data.prepare.corpus import Corpus, prepare
-from treebench.data.protocols import find_protocol
+from treebench.data.protocols import Protocol, find_protocol
 from treebench.data.setting import Setting
 from treebench.data.treebanks.options import Treebank
 from treebench.parsers.base import Parser, Runtime, TrainerOptions
 from treebench.store import migrate
-from treebench.store.formats import read_yaml
+from treebench.store.config_file import read_config
 from treebench.store.identity import (
     FOR_MODELS,
     PATHS,
@@ -36,62 +34,25 @@ from treebench.store.identity import (
 from treebench.store.record import ModelKind
 from treebench.store.run_folder import CONFIG_FILE
 from treebench.support.errors import TreebenchError
-from treebench.support.options import Count, added, added_options, check_options
+from treebench.support.options import added_options
 
 Built = TypeVar("Built")
 
-SECTIONS = ("dataset", "setting", "model", "trainer")
-
 _ORACLE = "ubound"
 _ALSO_IN_VARIANTS = {"train_trees": None, "setting.vocabulary_size": None}
-
-
-@dataclass(frozen=True)
-class General:
-    """The keys at the top of the config. `conf/config.yaml` describes those that users set."""
-
-    protocol: str
-    seed: Annotated[int, Field(ge=0, lt=2**32)]
-    device: str
-    threads: Count | None
-    limit_eval: Count | None
-    runs: str
-    out: str | None
-    force: bool = added(False)
-    train_trees: Count | None = added(None)
-    teacher: list[str] | None = added(None)
-    trust: str | None = added(None)
-
-    teacher_digests: list[str] | None = added(None)
-    """Which runs `teacher` named, wherever they now lie."""
-    teacher_titles: list[str] | None = added(None)
-    teacher_saw_trees: bool = added(False)
-    heads_digest: str | None = added(None)
-    """Of the content of a user's own head table."""
-    source: str | None = added(None)
-    """The digest of a user's own parser's code."""
-    split: Literal["dev", "test"] = added("test")
-    trained_on: dict[str, str] | None = added(None)
-    """For an evaluation: the fields of `Origin`, and the digest of the saved `model`."""
-    imported: bool = added(False)
-
-    def __post_init__(self) -> None:
-        check_options(self, "")
-        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
-            raise TreebenchError(f"device must be auto, cpu, cuda or cuda:N, not {self.device!r}")
 
 
 class RunConfig:
     """A resolved config. `values` is plain data, and enough to make it again anywhere."""
 
     def __init__(self, values: Mapping[str, Any], corpus: Corpus | None = None) -> None:
-        """`corpus` stands in for the one that the values describe."""
+        """Check the values. A given `corpus` stands in for the one that they describe."""
         self.values, self._corpus = dict(values), corpus
         check_shape(values)
         self.target = migrate.current_target(values["model"]["_target_"])
         self.values["model"] = {**values["model"], "_target_": self.target}
-        keys = {field.name for field in dataclasses.fields(General)} & values.keys()
-        self.general = General(**{key: values[key] for key in keys})
+        self.general = General(**fields_of(General, values))
+        self.provenance = Provenance(**fields_of(Provenance, values))
         self.protocol = find_protocol(self.general.protocol)
         self.treebank = _build(Treebank, without(values["dataset"], FOR_MODELS), "dataset")
         self.setting = _build(Setting, values["setting"], "setting")
@@ -101,19 +62,18 @@ class RunConfig:
     @classmethod
     def stored(cls, folder: Path, **changes: Any) -> Self:
         """The config of a run on disk. Nothing is imported until `parser_class` is asked for."""
-        path = folder / CONFIG_FILE
-        values = read_yaml(path)
+        values = read_config(folder)
         try:
             return cls({**values, "force": False, **changes})
         except TreebenchError as error:
-            raise TreebenchError(f"{path}: {error}") from None
+            raise TreebenchError(f"{folder / CONFIG_FILE}: {error}") from None
 
     @cached_property
     def parser_class(self) -> type[Parser] | None:
-        """Imports the model's code. None for the oracle and for imported trees."""
+        """The model's class, which this imports. The oracle and imported trees have none."""
         if self.target is not None:
             return import_parser(self.target)
-        if self.model_name != _ORACLE and not self.general.imported:
+        if self.model_name != _ORACLE and not self.provenance.imported:
             raise TreebenchError(
                 f"model._target_ must name a parser's class; only model={_ORACLE}, which reads "
                 "gold trees, has none"
@@ -122,23 +82,23 @@ class RunConfig:
 
     @property
     def learns_from_trees(self) -> bool:
-        """Only a class that declares itself supervised is ever handed a tree."""
+        """Whether the class declares itself supervised. No other is ever handed a tree."""
         kind = self.parser_class
         return bool(kind and kind.model_kind == "supervised" and hasattr(kind, "train_on_trees"))
 
     @property
     def kind(self) -> ModelKind:
-        if self.general.teacher and self.learns_from_trees and not self.general.teacher_saw_trees:
-            return "unsupervised"
+        if self.general.teacher:
+            return "supervised" if self.provenance.teacher_saw_trees else "unsupervised"
         if self.parser_class:
             return self.parser_class.model_kind
-        return "unsupervised" if self.general.imported else "oracle"
+        return self.provenance.imported_kind if self.provenance.imported else "oracle"
 
     @property
     def title(self) -> str:
-        """A built-in model that the user has renamed goes by its new name."""
+        """The model's name in tables. A built-in one that the user renamed has the new name."""
         if not self.parser_class:
-            return self.model_name if self.general.imported else "Upper bound"
+            return self.model_name if self.provenance.imported else "Upper bound"
         usual = shipped_options(self.model_name).get("_target_")
         is_renamed = is_built_in(self.target) and self.target != usual
         return self.model_name if is_renamed else self.parser_class.model_title or self.model_name
@@ -146,13 +106,33 @@ class RunConfig:
     @property
     def uses_seed(self) -> bool:
         if not self.parser_class:
-            return self.general.imported
+            return self.provenance.imported
         return bool(self.general.train_trees) or self.build_parser().uses_seed
+
+    @property
+    def revision(self) -> int:
+        """The revision of the model's code as it is today."""
+        return self.parser_class.revision if self.parser_class else 1
+
+    @property
+    def training_protocol(self) -> Protocol:
+        """The protocol that spelt the model's words. In an evaluation it may not be `protocol`."""
+        origin = self.provenance.trained_on
+        return find_protocol(origin["protocol"]) if origin else self.protocol
+
+    @property
+    def trained_with_punctuation(self) -> bool:
+        origin = self.provenance.trained_on
+        return "nopunct" not in origin["setting"] if origin else self.setting.punctuation
+
+    def to_store(self) -> dict[str, Any]:
+        """`values` with the revision, which is known only once the model's code is imported."""
+        return self.values | {"revision": self.revision}
 
     def build_parser(self, runtime: Runtime | None = None) -> Parser:
         """A new, untrained parser."""
         if self.parser_class is None:
-            why = "is imported trees" if self.general.imported else "reads gold trees"
+            why = "is imported trees" if self.provenance.imported else "reads gold trees"
             raise TreebenchError(f"{self.model_name} {why}, so it is no parser")
         options = without(self.values["model"], ("name", "_target_"))
         parser = _build(self.parser_class, options, "model")
@@ -168,22 +148,22 @@ class RunConfig:
 
     def named_identity(self, values: Mapping[str, Any] | None = None) -> Identity:
         """`identity` with the data's paths. It names a new folder, without reading the data."""
-        kinds = {"": General, "dataset.": Treebank, "setting.": Setting}
-        kinds |= {"trainer.": TrainerOptions, "model.": self.parser_class or object}
+        kinds = [("", General), ("", Provenance), ("dataset.", Treebank), ("setting.", Setting)]
+        kinds += [("trainer.", TrainerOptions), ("model.", self.parser_class or object)]
         later = {
             f"{prefix}{key}": default
-            for prefix, kind in kinds.items()
+            for prefix, kind in kinds
             for key, default in added_options(kind).items()
         }
         return identify(
-            self.values if values is None else values,
+            self.to_store() if values is None else values,
             later,
             has_budget=self.parser_class is not None and self.parser_class.has_budget,
             is_supervised=self.learns_from_trees,
         )
 
     def identity(self, values: Mapping[str, Any] | None = None) -> Identity:
-        """What, with the data's digest, makes this run's result its own; or that of `values`."""
+        """The keys that, with the data's digest, decide the result of this run or of `values`."""
         return without(self.named_identity(values), PATHS)
 
     def training_identity(self, values: Mapping[str, Any] | None = None) -> Identity:
@@ -193,39 +173,51 @@ class RunConfig:
 
     def differences(self, stored: Mapping[str, Any]) -> list[str]:
         """The keys that make a stored config another run."""
-        unknown = migrate.unrecorded_keys(stored)
-        return differences(without(self.identity(), unknown), self.identity(stored))
+        ours = without(self.to_store(), migrate.unrecorded_keys(stored))
+        return differences(self.identity(ours), self.identity(stored))
 
     @cached_property
     def folder(self) -> Path:
         return Path(self.general.out) if self.general.out else folders.find(self)
 
+    def moved_to(self, folder: Path) -> Self:
+        """The same run, at work in another folder."""
+        moved = copy.copy(self)
+        moved.folder = folder
+        return moved
+
     def variant(self) -> dict[str, Any]:
         """The options of the model and its training that are not at their defaults."""
-        shipped = {} if self.general.imported else shipped_options(self.model_name)
-        defaults = OmegaConf.create({**self.values, "model": shipped, "trainer": _usual_trainer()})
+        shipped = {} if self.provenance.imported else shipped_options(self.model_name)
+        model = (self.provenance.overridden or {}) | shipped
+        defaults = OmegaConf.create({**self.values, "model": model, "trainer": _usual_trainer()})
         resolved = {
-            key: OmegaConf.to_container(defaults[key], resolve=True) for key in SECTIONS[2:]
+            key: OmegaConf.to_container(defaults[key], resolve=True) for key in ("model", "trainer")
         }
         usual, flat = flatten(resolved) | _ALSO_IN_VARIANTS, flatten(self.values)
-        changed = {k: flat[k] for k in self.identity() if usual.get(k, flat[k]) != flat[k]}
+        counted = self.identity(without(self.values, ["file_digests"]))
+        changed = {key: flat[key] for key in counted if usual.get(key, flat[key]) != flat[key]}
         if self.general.teacher:
-            titles = sorted(Counter(self.general.teacher_titles).items())
+            titles = sorted(Counter(self.provenance.teacher_titles).items())
             changed["teacher"] = " + ".join(f"{n} × {t}" if n > 1 else t for t, n in titles)
         return changed
 
 
-def check_shape(values: Mapping[str, Any]) -> None:
-    """Hydra lets a user delete any key, or put a number in place of a section."""
-    optional = added_options(General)
-    required = [field.name for field in dataclasses.fields(General) if field.name not in optional]
-    for key in *required, *SECTIONS:
-        if key not in values:
-            raise TreebenchError(f"the key {key} is missing, and a run needs it")
-        if key in SECTIONS and not isinstance(values[key], dict):
-            raise TreebenchError(f"{key} must be a section of keys, not {values[key]!r}")
-    if not {"name", "_target_"} <= values["model"].keys():
-        raise TreebenchError("a model's YAML file needs the keys `name` and `_target_`")
+def refuse_idle_options(configs: Sequence[RunConfig]) -> None:
+    """Refuse a `trainer` option that is changed, but that none of a command's models reads."""
+    for key, usual in _usual_trainer().items():
+        changed = [each for each in configs if each.values["trainer"].get(key, usual) != usual]
+        if changed and not any(key in _trainer_options(each.parser_class) for each in changed):
+            first = changed[0]
+            own = ", ".join(without(first.values["model"], ("name", "_target_")))
+            cure = f"its own options, under model, are: {own}" if own else "leave it out"
+            raise TreebenchError(f"trainer.{key} has no effect on {first.model_name}; {cure}")
+
+
+def _trainer_options(kind: type[Parser] | None) -> set[str]:
+    if kind is None or not kind.has_budget:
+        return set()
+    return _usual_trainer().keys() - (() if kind.wants_gpu else ("precision", "deterministic"))
 
 
 @cache

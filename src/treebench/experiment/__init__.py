@@ -1,5 +1,5 @@
 """One run: prepare, train, predict, record."""
 
-from treebench.experiment.running import discard, finished, run, run_trial
+from treebench.experiment.running import finished, run, run_trial
 
-__all__ = ["discard", "finished", "run", "run_trial"]
+__all__ = ["finished", "run", "run_trial"]

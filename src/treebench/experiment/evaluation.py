@@ -1,7 +1,6 @@
 """Scoring a finished run's model again: on dev, with another decoder, or on another treebank."""
 
 import copy
-import hashlib
 import logging
 import time
 from collections.abc import Sequence
@@ -12,12 +11,14 @@ from treebench.config import RunConfig, compose, folders
 from treebench.config.composing import make_paths_absolute
 from treebench.config.overrides import key_of, parse_value, prepare_overrides
 from treebench.data.prepare.corpus import Corpus, prepare
-from treebench.experiment import prediction, run_folder, training
+from treebench.experiment import overlap, prediction, training
+from treebench.experiment.claiming import make_once
+from treebench.experiment.machine import check_device
 from treebench.experiment.recording import record
-from treebench.experiment.running import already_finished, occupying
 from treebench.experiment.trained import token_reader, trusted_config
 from treebench.store.record import RunRecord, read_record
 from treebench.store.run_folder import MODEL_FOLDER
+from treebench.support.cache import digest_files
 from treebench.support.errors import TreebenchError
 
 log = logging.getLogger(__name__)
@@ -39,18 +40,16 @@ def evaluation_config(source: Path, overrides: Sequence[str], trust: str | None)
         "protocol": own.protocol,
         "group": own.group,
     }
-    values["trained_on"] = trained.general.trained_on or {**origin, "model": _model_digest(source)}
+    values["trained_on"] = trained.provenance.trained_on or {
+        **origin,
+        "model": _model_digest(source),
+    }
     config = RunConfig(values)
     config.build_parser()
-    if config.protocol != trained.protocol:
-        log.warning(
-            "the model learnt its words under protocol=%s, and may not know them as %s spells them",
-            *(trained.protocol.name, config.protocol.name),
-        )
-    if config.setting.punctuation and not trained.setting.punctuation:
-        log.warning("the model was trained without punctuation, and takes marks for unknown words")
+    hides_marks = config.setting.punctuation and not config.trained_with_punctuation
+    values["as_trained"] = hides_marks or config.protocol != config.training_protocol
     config = RunConfig(values, _corpus(config, source, trained))
-    # Clearing that folder would delete the model that is to be read from it.
+    # Replacing that run would delete the model that is to be read from it.
     if config.folder.resolve() == source.resolve() and (config.general.out or config.general.force):
         raise TreebenchError(
             "this would replace the run that is being evaluated; choose another folder with out="
@@ -64,21 +63,25 @@ def evaluate(source: Path, config: RunConfig) -> RunRecord:
     held_out = prediction.HeldOut.of(config, config.corpus())
     if not held_out.gold:
         raise TreebenchError(
-            f"{config.treebank.name} has no {config.general.split} trees to score against; "
+            f"{config.treebank.name} has no {config.provenance.split} trees to score against; "
             "name a treebank with dataset="
         )
-    training.check_lengths(config, config.general.split, held_out.sentences)
-    with occupying(config) as corpus:
-        if result := already_finished(config):
-            return result
-        with run_folder.logged(config.folder):
-            log.info("evaluating the model of %s in %s", source, config.folder)
-            parser = training.new_parser(config)
-            parser.load(source / MODEL_FOLDER)
-            learnt = training.read_training(source)
-            training.adopt(source, config.folder, learnt)
-            predictions = prediction.parse_held_out(config, parser, corpus, held_out)
-            return record(config, corpus, learnt, held_out, predictions, started)
+    training.check_lengths(config, config.provenance.split, held_out.sentences)
+    seen = overlap.checked(source, config, config.corpus())
+
+    def make(config: RunConfig, corpus: Corpus) -> None:
+        log.info("evaluating the model of %s in %s", source, config.folder)
+        parser = training.new_parser(config)
+        check_device(parser)
+        parser.load(source / MODEL_FOLDER)
+        learnt = training.read_training(source)
+        training.adopt(source, config.folder, learnt)
+        if seen is not None:
+            overlap.write(config.folder, seen)
+        predictions = prediction.parse_held_out(config, parser, corpus, held_out)
+        record(config, corpus, learnt, held_out, predictions, started)
+
+    return make_once(config, make)
 
 
 def _overridden(trained: RunConfig, overrides: Sequence[str], runs: Path) -> dict[str, Any]:
@@ -120,19 +123,21 @@ def _runs_folder(source: Path, trained: RunConfig) -> Path:
 
 
 def _corpus(config: RunConfig, source: Path, trained: RunConfig) -> Corpus:
-    """Words that the model never saw become the unknown word, whatever this treebank holds."""
-    words = token_reader(source, trained).vocabulary
+    """The corpus, with its words as the model knows them: in its spelling, and its vocabulary."""
+    words, spelling = token_reader(source, trained).vocabulary, config.training_protocol
     corpus = prepare(config.treebank, config.setting, config.protocol)
-    if set(corpus.vocabulary) == set(words):
+    if set(corpus.vocabulary) == set(words) and spelling == config.protocol:
         return corpus
-    return prepare(config.treebank, config.setting, config.protocol, vocabulary=sorted(words))
+    return prepare(
+        config.treebank,
+        config.setting,
+        config.protocol,
+        vocabulary=sorted(words),
+        spelling=spelling,
+    )
 
 
 def _model_digest(source: Path) -> str:
-    """So that an evaluation is not taken for that of a model that has been trained again."""
-    whole = hashlib.sha256()
-    for path in sorted((source / MODEL_FOLDER).rglob("*")):
-        if path.is_file():
-            with path.open("rb") as file:
-                whole.update(hashlib.file_digest(file, "sha256").digest())
-    return whole.hexdigest()[:12]
+    """A digest of the saved model, so that an evaluation is not taken for a retrained model's."""
+    paths = sorted((source / MODEL_FOLDER).rglob("*"))
+    return digest_files(path for path in paths if path.is_file())[:12]

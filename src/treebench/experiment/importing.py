@@ -2,15 +2,16 @@
 
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
 from treebench.config import RunConfig, compose
 from treebench.config.overrides import key_of
+from treebench.data.prepare.corpus import Corpus
 from treebench.data.trees.tree import Tree
-from treebench.experiment import run_folder, training
+from treebench.eval.predictions.origin import Kind
+from treebench.experiment import training
+from treebench.experiment.claiming import check_owner, make_once
 from treebench.experiment.prediction import HeldOut, Predictions
 from treebench.experiment.recording import record
-from treebench.experiment.running import already_finished, occupying
 from treebench.store.record import RunRecord, is_finished
 from treebench.store.run_folder import PREDICTED_FILE
 from treebench.support.errors import TreebenchError
@@ -35,15 +36,20 @@ def import_configs(name: str, overrides: Sequence[str], count: int) -> list[RunC
     return [RunConfig({**values, "seed": seed}, corpus) for seed in seeds]
 
 
+def of_kind(config: RunConfig, kind: Kind) -> RunConfig:
+    """The same import, to be tabled among the results of this kind."""
+    return RunConfig({**config.values, "imported_kind": kind}, config.corpus())
+
+
 def predictions_of(raw: list[Tree] | None, postprocessed: list[Tree] | None) -> Predictions:
     """Trees over the gold words. A file that leaves the punctuation out has no raw ones."""
     return Predictions(raw or postprocessed or [], postprocessed, has_raw_scores=raw is not None)
 
 
 def check_no_other_trees(config: RunConfig, predictions: Predictions) -> None:
-    """A name and a seed stand for one file. Importing the same one again is harmless."""
+    """Refuse other trees under a name and seed that are taken. The same trees are harmless."""
     path = config.folder / PREDICTED_FILE
-    run_folder.check_owner(config)
+    check_owner(config)
     if config.general.force or not path.exists():
         return
     if [line for _, line in read_lines(path)] != list(map(str, predictions.trees)):
@@ -54,16 +60,19 @@ def check_no_other_trees(config: RunConfig, predictions: Predictions) -> None:
         )
 
 
+def check_no_stale_seed(last: RunConfig) -> None:
+    """Refuse to replace only the first seeds of a row, and leave an earlier import's others."""
+    if last.general.force and not last.general.out:
+        following = RunConfig({**last.values, "seed": last.general.seed + 1}, last.corpus())
+        if is_finished(following.folder):
+            raise TreebenchError(
+                f"{following.folder} is seed {following.general.seed} of an earlier import of "
+                f"{last.model_name}, and would stay in its row; delete it, or keep it with seed=1"
+            )
+
+
 def import_trees(config: RunConfig, held_out: HeldOut, predictions: Predictions) -> RunRecord:
-    with occupying(config) as corpus:
-        return already_finished(config) or record(
-            config, corpus, training.NOTHING, held_out, predictions, time.monotonic()
-        )
+    def make(config: RunConfig, corpus: Corpus) -> None:
+        record(config, corpus, training.NOTHING, held_out, predictions, time.monotonic())
 
-
-def next_seed_folder(last: RunConfig) -> Path | None:
-    """A run that an earlier import of more files has left in the same row."""
-    if last.general.out:
-        return None
-    folder = RunConfig({**last.values, "seed": last.general.seed + 1}).folder
-    return folder if is_finished(folder) else None
+    return make_once(config, make)

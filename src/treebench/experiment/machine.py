@@ -1,4 +1,4 @@
-"""What a run records about where it ran."""
+"""The machine on which a run works: what the run needs of it, and records about it."""
 
 import os
 import platform
@@ -7,6 +7,8 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+from treebench.parsers.base import Parser
 
 
 def versions() -> dict[str, str]:
@@ -25,3 +27,11 @@ def hardware() -> dict[str, Any]:
 def peak_memory_mb() -> float:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def check_device(parser: Parser) -> None:
+    """Refuse to run a parser that wants a GPU without the GPU that was asked for, or granted."""
+    if parser.wants_gpu and parser.runtime.device != "cpu":
+        from treebench.parsers.shared.neural.device import choose_device  # torch is slow to import.
+
+        choose_device(parser.runtime.device)

@@ -15,7 +15,8 @@ from treebench.data.trees.tree import Sentence, Tree
 from treebench.eval.diagnostics.recall import label_recall
 from treebench.eval.scores import score
 from treebench.eval.upper_bound import binarised
-from treebench.experiment.checked_trees import postprocess, predict
+from treebench.experiment.checked_trees import parse_without_punctuation, postprocess, predict
+from treebench.experiment.trained import sees_punctuation
 from treebench.experiment.training import limited
 from treebench.parsers.base import Parser
 from treebench.store.record import Results
@@ -35,14 +36,14 @@ class HeldOut:
 
     @classmethod
     def of(cls, config: RunConfig, corpus: Corpus) -> "HeldOut":
-        split, limit = config.general.split, config.general.limit_eval
+        split, limit = config.provenance.split, config.general.limit_eval
         if not corpus.has_gold:
             return cls([], [])
         sentences = corpus.dev if split == "dev" else corpus.test
         return cls(limited(sentences, limit), limited(corpus.gold(split), limit))
 
     def as_written(self, trees: Sequence[Tree]) -> list[Tree]:
-        """Over the gold file's words, where a parser may have seen the unknown word."""
+        """The trees over the gold file's words, of which a parser may have seen some as unknown."""
         return [
             dataclasses.replace(tree, words=gold.words)
             for tree, gold in zip(trees, self.gold, strict=True)
@@ -67,6 +68,8 @@ def parse_held_out(
     sentences = held_out.sentences
     if not sentences:
         return Predictions([])
+    if config.setting.punctuation and not sees_punctuation(config, parser):
+        return _without_marks(parser, held_out)
     if config.learns_from_trees:
         from treebench.experiment import supervision
 
@@ -87,6 +90,13 @@ def parse_held_out(
         labelled_results=labelled,
         labelled_files={name: held_out.as_written(each) for name, each in files.items()},
     )
+
+
+def _without_marks(parser: Parser, held_out: HeldOut) -> Predictions:
+    """Parse as `treebench parse` does with a model that has never seen punctuation."""
+    started = time.process_time()
+    trees = held_out.as_written(parse_without_punctuation(parser, held_out.sentences))
+    return Predictions(trees, trees, has_raw_scores=False, cpu_s=time.process_time() - started)
 
 
 def oracle(held_out: HeldOut) -> Predictions:
@@ -122,7 +132,7 @@ def results(config: RunConfig, held_out: HeldOut, predictions: Predictions) -> R
 
 
 def _perplexity(parser: Parser, sentences: Sequence[Sentence]) -> float | None:
-    """A model may give a held-out sentence no probability at all. Its trees still count."""
+    """The held-out perplexity, or None if a sentence has no probability. The trees still count."""
     if not parser.is_language_model():
         return None
     try:

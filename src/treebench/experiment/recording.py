@@ -15,10 +15,9 @@ from treebench.store.record import (
     RunRecord,
     Timing,
     TrainingFacts,
-    read_record,
     write_record,
 )
-from treebench.store.run_folder import HISTORY_FILE, MODEL_FOLDER
+from treebench.store.run_folder import HISTORY_FILE, MODEL_FOLDER, PARTS, checksum
 from treebench.support.files import write_lines
 
 # What may differ between the runs of one row. Tables tell versions of `source` apart themselves.
@@ -32,8 +31,8 @@ def record(
     held_out: HeldOut,
     predictions: Predictions,
     started: float,
-) -> RunRecord:
-    """`started` is when this process took up the run, by `time.monotonic`."""
+) -> None:
+    """Write the trees and the record. `started` is the `time.monotonic` of this attempt's start."""
     folder, general = config.folder, config.general
     write_trees(folder, held_out, predictions)
     (folder / MODEL_FOLDER).mkdir(exist_ok=True)
@@ -41,7 +40,7 @@ def record(
         write_lines(folder / HISTORY_FILE, [])
     train_wall_s = training.wall_s or 0
     dev = {name: float(value) for name, value in training.dev.items() if math.isfinite(value)}
-    origin = general.trained_on
+    origin = config.provenance.trained_on
     finished = RunRecord(
         signature=str(Signature.of(config.protocol, config.setting.name, held_out.gold)),
         model=config.model_name,
@@ -51,7 +50,7 @@ def record(
         setting=config.setting.name,
         protocol=config.protocol.name,
         seed=general.seed,
-        split=general.split,
+        split=config.provenance.split,
         test_in_train=corpus.test_in_train,
         test=results(config, held_out, predictions),
         dev={"perplexity": None, **dev},
@@ -73,9 +72,13 @@ def record(
         ),
         group=digest([without(config.identity(), _WITHIN_A_GROUP), corpus.digest])[:12],
         variant=config.variant(),
-        source=general.source,
+        source=config.provenance.source,
+        revision=config.revision,
+        checksums={
+            name: checksum(folder / name) for name in PARTS.values() if (folder / name).exists()
+        },
         trained_on=Origin(**without(origin, ["model"])) if origin else None,
-        imported=general.imported,
+        imported=config.provenance.imported,
         uses_seed=config.uses_seed,
         limit_eval=general.limit_eval,
         synthetic=config.treebank.layout == "demo",
@@ -83,4 +86,3 @@ def record(
         hardware=machine.hardware(),
     )
     write_record(folder, finished)
-    return read_record(folder)

@@ -2,17 +2,18 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from treebench.config import RunConfig
 from treebench.config.models import import_parser, source_digest
 from treebench.data.prepare.corpus import Corpus
-from treebench.experiment import prediction, run_folder, text_trees, training
+from treebench.experiment import overlap, prediction, text_trees, training
+from treebench.experiment.claiming import check_owner, claimed, make_once
 from treebench.experiment.recording import record
+from treebench.experiment.run_log import logged
 from treebench.store.record import RunRecord, read_record
-from treebench.store.run_folder import CHECKPOINT_FILE, METRICS_FILE, TRIAL_FILE, locked
+from treebench.store.run_folder import CHECKPOINT_FILE, METRICS_FILE, TRIAL_FILE
 from treebench.support.errors import DamagedFile, TreebenchError
 
 log = logging.getLogger(__name__)
@@ -21,29 +22,32 @@ log = logging.getLogger(__name__)
 def run(config: RunConfig, donors: Sequence[Path] | None = None) -> RunRecord:
     """Train, predict and record. An interrupted run is resumed, and a finished one only read.
 
-    `donors` are the only runs whose training it may reuse. None allows any.
+    `donors` are the only runs whose training it may reuse. By default that is any run, or under
+    `force=true` none.
     """
     started = time.monotonic()
     _check_model(config)
-    with occupying(config) as corpus:
-        result = already_finished(config)
-        is_new = not result
-        if not result:
-            text_trees.check_folder(config, corpus)
-            with run_folder.logged(config.folder):
-                held_out = prediction.HeldOut.of(config, corpus)
-                training.check_lengths(config, "test", held_out.sentences)
-                if config.parser_class:
-                    allowed = () if config.general.force else donors
-                    parser, learnt = training.trained_model(config, corpus, allowed)
-                    predictions = prediction.parse_held_out(config, parser, corpus, held_out)
-                else:
-                    learnt, predictions = training.NOTHING, prediction.oracle(held_out)
-                result = record(config, corpus, learnt, held_out, predictions, started)
-        if not config.trainer.keep_checkpoint:
-            (config.folder / CHECKPOINT_FILE).unlink(missing_ok=True)
-        text_trees.write(config, corpus, is_new=is_new)
-        return result
+    allowed = () if donors is None and config.general.force else donors
+
+    def make(working: RunConfig, corpus: Corpus) -> None:
+        text_trees.check_folder(config, corpus)
+        text_trees.discard(working, corpus)
+        held_out = prediction.HeldOut.of(config, corpus)
+        training.check_lengths(config, "test", held_out.sentences)
+        if config.parser_class:
+            overlap.record_sentences(working, corpus)
+            parser, learnt = training.trained_model(working, corpus, allowed)
+            predictions = prediction.parse_held_out(config, parser, corpus, held_out)
+        else:
+            learnt, predictions = training.NOTHING, prediction.oracle(held_out)
+        record(working, corpus, learnt, held_out, predictions, started)
+
+    result = make_once(config, make)
+    if not config.trainer.keep_checkpoint and (config.folder / CHECKPOINT_FILE).exists():
+        (config.folder / CHECKPOINT_FILE).unlink()
+    if result.test.raw is None and result.test.postprocessed is None:
+        text_trees.write(config)
+    return result
 
 
 def run_trial(config: RunConfig) -> float:
@@ -53,14 +57,15 @@ def run_trial(config: RunConfig) -> float:
     if not objective:
         raise TreebenchError(f"{config.model_name} has no perplexity, so it cannot be tuned")
     path = config.folder / TRIAL_FILE
-    with occupying(config) as corpus:
+    check_owner(config)
+    with claimed(config, corpus := config.corpus()):
         try:
             learnt = training.read_training_file(path) if path.exists() else None
         except DamagedFile as error:
             log.warning("%s; training again", error)
             learnt = None
         if not learnt:
-            with run_folder.logged(config.folder):
+            with logged(config.folder):
                 learnt = training.train(config, training.new_parser(config, corpus), corpus)
                 training.write_training(path, learnt)
         (config.folder / CHECKPOINT_FILE).unlink(missing_ok=True)
@@ -73,52 +78,11 @@ def finished(config: RunConfig, corpus: Corpus | None = None) -> RunRecord | Non
     """The run's record, if it has a sound one. A folder that is another's is refused."""
     if not (config.folder / METRICS_FILE).exists():
         return None
-    run_folder.check_owner(config, corpus or config.corpus())
+    check_owner(config, corpus or config.corpus())
     try:
         return read_record(config.folder)
     except DamagedFile:
         return None
-
-
-def discard(config: RunConfig) -> None:
-    """Delete the run's results, so that it starts afresh."""
-    forced = RunConfig({**config.values, "force": True, "out": str(config.folder)})
-    if config.folder.exists():
-        with locked(config.folder):
-            run_folder.check_owner(forced)
-            run_folder.clear(config)
-
-
-@contextmanager
-def occupying(config: RunConfig) -> Iterator[Corpus]:
-    """Take the run's folder, unless it is the user's, or another process's or run's."""
-    folder = config.folder
-    run_folder.check_owner(config)
-    corpus = config.corpus()
-    with locked(folder):
-        run_folder.check_owner(config, corpus)
-        # A forced run that was interrupted goes on, like any other.
-        is_finished = (folder / METRICS_FILE).exists()
-        if config.general.force and (is_finished or run_folder.staleness(config, corpus)):
-            log.info("starting again, over the run in %s", folder)
-            run_folder.clear(config)
-        run_folder.describe(config, corpus)
-        yield corpus
-
-
-def already_finished(config: RunConfig) -> RunRecord | None:
-    """The record that the folder holds, with a word to say so."""
-    if not (config.folder / METRICS_FILE).exists():
-        return None
-    try:
-        result = read_record(config.folder)
-    except DamagedFile as error:
-        log.warning("%s; making it again", error)
-        return None
-    log.info("%s is already finished; force=true would do it again", config.folder)
-    if config.general.source and not result.source:
-        log.warning("that run did not record its parser's code, which may have changed since")
-    return result
 
 
 def _check_model(config: RunConfig) -> None:
@@ -135,7 +99,7 @@ def _check_model(config: RunConfig) -> None:
             from treebench.experiment import supervision  # Other runs are spared numba's import.
 
             supervision.check(config, parser)
-    source = general.source
+    source = config.provenance.source
     if source and source != source_digest(import_parser(config.target)):
         raise TreebenchError(
             f"the code of {config.target} has changed since this run was submitted; "

@@ -92,7 +92,7 @@ def draw(size: int, wanted: int | None, seed: int) -> list[int]:
 
 
 def test(config: RunConfig, parser: Parser, corpus: Corpus) -> Tested:
-    student, split, limit = _supervised(parser), config.general.split, config.general.limit_eval
+    student, split, limit = _supervised(parser), config.provenance.split, config.general.limit_eval
     sentences: list[Sentence] = limited(getattr(corpus, split), limit)
     # A student's labels and tags are not the treebank's, so it has no labelled scores.
     annotated = [] if config.general.teacher else limited(corpus.annotated(split), limit)

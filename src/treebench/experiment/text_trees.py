@@ -16,7 +16,7 @@ from treebench.eval.report.packing import Confidence
 from treebench.experiment.inspection import Inspection, Lacking
 from treebench.experiment.trained import Tokens, TrainedParser
 from treebench.store.record import RunRecord, read_record
-from treebench.store.run_folder import TEXT_PAGE_FILE, TEXT_TREES_FILE
+from treebench.store.run_folder import TEXT_PAGE_FILE, TEXT_TREES_FILE, locked
 from treebench.support.console import track
 from treebench.support.errors import TreebenchError
 from treebench.support.files import write_lines
@@ -44,18 +44,22 @@ def check_folder(config: RunConfig, corpus: Corpus) -> None:
         )
 
 
-def write(config: RunConfig, corpus: Corpus, *, is_new: bool) -> None:
-    """Parse the whole text with the finished run's model, unless an earlier call has done so.
+def discard(config: RunConfig, corpus: Corpus) -> None:
+    """Delete the trees of a model that is being replaced. `check_folder` has found them ours."""
+    if not corpus.has_gold:
+        (config.folder / TEXT_TREES_FILE).unlink(missing_ok=True)
 
-    A run that has a treebank is left as it is: its result is its test set's trees.
-    """
+
+def write(config: RunConfig) -> None:
+    """Parse the whole text with the finished run's model, unless an earlier call has done so."""
+    if config.parser_class and not (config.folder / TEXT_TREES_FILE).exists():
+        with locked(config.folder):
+            _write(config)
+
+
+def _write(config: RunConfig) -> None:
     folder, general, treebank = config.folder, config.general, config.treebank
-    if corpus.has_gold or not treebank.text or not config.parser_class:
-        return
-    if is_new:
-        (folder / TEXT_TREES_FILE).unlink(missing_ok=True)
-    if (folder / TEXT_TREES_FILE).exists():
-        return
+    assert treebank.text, "a run without gold trees is a run on text"
     check_replaceable(folder / TEXT_PAGE_FILE)
     trained = TrainedParser(
         folder, trust=config.target, device=general.device, threads=general.threads

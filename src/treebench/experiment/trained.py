@@ -10,6 +10,8 @@ from treebench.config.models import is_built_in, source_digest
 from treebench.data.tokens import TokenReader
 from treebench.data.trees.tree import Sentence, Tree, escape
 from treebench.experiment.checked_trees import parse_without_punctuation, postprocess, predict
+from treebench.experiment.machine import check_device
+from treebench.parsers.base import Parser
 from treebench.store.formats import FORMAT
 from treebench.store.run_folder import DATA_FILE, METRICS_FILE, MODEL_FOLDER
 from treebench.support.errors import TreebenchError
@@ -32,21 +34,26 @@ def trusted_config(folder: Path, trust: str | None, **changes: object) -> RunCon
             f"{folder} needs the class {config.target}, which is not part of treebench; to import "
             f"it, pass --trust {config.target} (in Python, trust=)"
         )
-    source = config.general.source
+    source = config.provenance.source
     if source and config.parser_class and source != source_digest(config.parser_class):
         log.warning("the code of %s has changed since it made %s", config.target, folder)
     return config
 
 
+def sees_punctuation(config: RunConfig, parser: Parser) -> bool:
+    """Whether the parser is shown marks. If not, they are attached to its trees by rule."""
+    return config.trained_with_punctuation or parser.postprocessing == "built_in"
+
+
 def token_reader(folder: Path, config: RunConfig) -> TokenReader:
-    """Prepares text as the run's own was."""
+    """A reader that prepares new text as the run's training text was prepared."""
     facts = read_json(folder / DATA_FILE, FORMAT)
     try:
         return TokenReader(
-            config.protocol,
+            config.training_protocol,
             frozenset(facts["vocabulary"]),
             frozenset(facts["punctuation_tags"]),
-            config.setting.punctuation,
+            config.trained_with_punctuation,
             dict(facts.get("known_marks", {})),
         )
     except (KeyError, TypeError, ValueError) as error:
@@ -60,12 +67,12 @@ class TrainedParser:
         self.config = trusted_config(folder, trust, device=device, threads=threads)
         self.reader = token_reader(folder, self.config)
         self.parser = self.config.build_parser()
+        check_device(self.parser)
         self.parser.load(folder / MODEL_FOLDER)
 
     @property
     def sees_punctuation(self) -> bool:
-        """If not, it is shown only the words, and the marks are attached by rule."""
-        return self.config.setting.punctuation or self.parser.postprocessing == "built_in"
+        return sees_punctuation(self.config, self.parser)
 
     def prepare(self, sentences: Sequence[Tokens]) -> list[Sentence]:
         return [self.reader.sentence(words, tags) for words, tags in sentences]

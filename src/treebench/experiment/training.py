@@ -1,4 +1,4 @@
-"""The first stage of a run: come by a trained model, and leave it in `model/`."""
+"""The first stage of a run: get a trained model, and leave it in `model/`."""
 
 import dataclasses
 import logging
@@ -13,6 +13,7 @@ from treebench.config import RunConfig
 from treebench.data.prepare.corpus import Corpus
 from treebench.data.trees.tree import Sentence
 from treebench.experiment import reuse
+from treebench.experiment.machine import check_device
 from treebench.parsers.base import Parser, Training
 from treebench.store import migrate
 from treebench.store.formats import FORMAT
@@ -31,7 +32,7 @@ NOTHING = Training(cpu_s=0, sentences=0, epochs=0, wall_s=0)
 
 
 def new_parser(config: RunConfig, corpus: Corpus | None = None) -> Parser:
-    """Without a corpus, it only shows that the config is sound."""
+    """An untrained parser for this run. Making one also checks the model's options."""
     runtime = dataclasses.replace(config.runtime(), folder=config.folder, progress=track)
     if corpus and config.protocol.vocabulary_size:
         runtime = dataclasses.replace(runtime, vocabulary=corpus.vocabulary)
@@ -98,6 +99,7 @@ def trained_model(
 
 
 def train(config: RunConfig, parser: Parser, corpus: Corpus) -> Training:
+    check_device(parser)
     check_lengths(config, "training", corpus.train)
     dev = limited(corpus.dev, config.general.limit_eval)
     where = "" if parser.wants_gpu else ", on the CPU"

@@ -1,13 +1,12 @@
 """What a tuning run prints at its end: its best trial, and the command that uses it."""
 
-import json
 import re
 import shlex
 from pathlib import Path
 
 from omegaconf import DictConfig
 
-from treebench.config.overrides import key_of, prepare_overrides, quote
+from treebench.config.overrides import as_value, key_of, prepare_overrides
 from treebench.jobs.tunable import Tunable
 from treebench.support.files import shown
 from treebench.sweeps.search.journal import describe, figure
@@ -45,16 +44,10 @@ def _own_decoding(tunable: Tunable) -> list[str]:
     usual = {key: ours[key] for key in tunable.decoding if key not in tunable.given}
     implied = usual | tunable.decoding_in_best()
     return [
-        f"model.{key}={_as_value(ours[key])}"
+        f"model.{key}={as_value(ours[key])}"
         for key in tunable.decoding
         if key not in implied or implied[key] != ours[key]
     ]
-
-
-def _as_value(value: object) -> str:
-    if not isinstance(value, str):
-        return json.dumps(value)
-    return value if re.fullmatch("(?!null|true|false|inf|nan)[a-z]+", value) else quote(value)
 
 
 def _config_folders(hydra: DictConfig) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from treebench import experiment
 from treebench.config import RunConfig, digest
-from treebench.config.folders import data_digest
+from treebench.config.folders import data_digest, data_key
 from treebench.jobs import work
 from treebench.store.run_folder import is_busy
 from treebench.support.errors import TreebenchError
@@ -28,8 +28,7 @@ class Corpora:
         return self._facts(config)[1]
 
     def _facts(self, config: RunConfig) -> tuple[str, int]:
-        key = digest([config.values[part] for part in ("dataset", "setting", "protocol")])
-        if key not in self._known:
+        if (key := data_key(config)) not in self._known:
             corpus = config.corpus()
             self._known[key] = corpus.digest, len(corpus.train)
         return self._known[key]
@@ -38,7 +37,7 @@ class Corpora:
 def as_runs(
     configs: Sequence[RunConfig], needs: Callable[[RunConfig], Needs], corpora: Corpora
 ) -> list[Run]:
-    """A family is the runs that differ only in decoding, and so need one training between them."""
+    """A job for each config. Runs that differ only in decoding are a family, which trains once."""
     runs = []
     # A family's jobs share one inner dict, which is complete before any job is pickled.
     old_results: dict[str | None, dict[Path, str | None]] = defaultdict(dict)

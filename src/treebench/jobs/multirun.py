@@ -13,6 +13,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig, OmegaConf
 
 from treebench.config import RunConfig, digest, resolve
+from treebench.config.run_config import refuse_idle_options
 from treebench.jobs import driver, launching
 from treebench.jobs.advice import five_seeds, print_best
 from treebench.jobs.grid import Corpora, as_runs
@@ -50,11 +51,10 @@ def run_grid(loader: ConfigLoader, main: DictConfig, arguments: list[str]) -> No
         print(" ", shlex.join(["treebench", "tables", configs[0].general.out or shown(runs)]))
     driver.list_failed_runs(grid)
     if grid.failures:
-        unforced = ", without force=true," if any(c.general.force for c in configs) else ""
-        raise TreebenchError(
-            f"{len(grid.failures)} of {len(configs)} runs failed; "
-            f"the same command{unforced} tries them again"
-        )
+        cure = "the same command tries them again"
+        if any(config.general.force for config in configs):
+            cure = "they keep any earlier result until you run them again with force=true"
+        raise TreebenchError(f"{len(grid.failures)} of {len(configs)} runs failed; {cure}")
 
 
 def run_tuning(loader: ConfigLoader, main: DictConfig, arguments: list[str]) -> None:
@@ -109,7 +109,7 @@ def run_tuning(loader: ConfigLoader, main: DictConfig, arguments: list[str]) -> 
 
 
 def _sharing_folders(asked: list[tuple[Tunable, list[str]]]) -> list[tuple[Tunable, list[str]]]:
-    """Of the new tuning runs that differ only in decoding, all take the folder of the first."""
+    """Give new tuning runs that differ only in decoding the folder of the first of them."""
     new: dict[str, Path] = {}
     return [
         (tunable, overrides)
@@ -134,15 +134,16 @@ def _expand(
     for overrides in combinations:
         composed = loader.load_sweep_config(main, overrides)
         _check_same_hydra(main.hydra, composed.hydra, overrides)
-        config = resolve(composed)
+        config = resolve(composed, composed.hydra)
         if config.parser_class:
             config.build_parser()
         expanded.append((overrides, config))
+    refuse_idle_options([config for _, config in expanded])
     return expanded
 
 
 def _check_same_hydra(sweep: DictConfig, run: DictConfig, overrides: list[str]) -> None:
-    """Hydra settles on a launcher and a sweeper before it reads the files that are swept."""
+    """Refuse a swept file that sets the launcher or sweeper, which Hydra has already chosen."""
     for part in "launcher", "sweeper":
         if OmegaConf.to_container(sweep[part]) != OmegaConf.to_container(run[part]):
             name = run.runtime.choices[f"hydra/{part}"]

@@ -1,6 +1,6 @@
 """A config as a tuning run: its space, its folder, and its `best.yaml`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
@@ -58,7 +58,7 @@ class Tunable:
         space: object = None,
         folder: Path | None = None,
     ) -> "Tunable":
-        """In the shipped space, an option that the user sets is held at that value."""
+        """Check the space. In the shipped one, an option that the user sets is held fixed."""
         name, options = config.model_name, config.values["model"]
         if (minimised := objective(config)) is None:
             raise TreebenchError(
@@ -67,7 +67,7 @@ class Tunable:
             )
         if config.general.out:
             raise TreebenchError("tuning makes many runs: give hydra.sweep.dir=, not out=")
-        typed = typed_options(overrides)
+        typed = set(config.provenance.overridden or ())
         given = (typed | typed_options(list(config.variant()))) & set(options)
         path = Path(str(space)).expanduser() if space else shipped_space(config)
         if not space and not path.exists():
@@ -100,12 +100,12 @@ class Tunable:
 
     @cached_property
     def key(self) -> str:
-        """Equal for the configs of one command that share their trials."""
+        """A key that is equal for the configs of one command that share their trials."""
         return self._with_space(without(self.config.named_identity(), self._decoding_keys))
 
     @cached_property
     def folder(self) -> Path:
-        """Named like a run's folder and, like it, found by what it holds."""
+        """The search's folder, which is named and found in the same way as a run's."""
         if self.chosen_folder:
             return self.chosen_folder
         run = folders.named(self.config)
@@ -172,9 +172,9 @@ class Tunable:
     def _with_space_and_data(self, identity: Identity) -> str:
         return digest([self._with_space(identity), self.corpora.digest(self.config)])[:12]
 
-    def _digest(self) -> str:
-        """What each line of the journal carries."""
-        identity = without(self.config.identity(), self._decoding_keys)
+    def _digest(self, values: Mapping[str, Any] | None = None) -> str:
+        """The name of the search, which each line of its journal carries."""
+        identity = without(self.config.identity(values), self._decoding_keys)
         return self._with_space_and_data(identity | {"objective": self.objective})
 
     def _former_digests(self, folder: Path) -> set[str]:
@@ -184,10 +184,11 @@ class Tunable:
             with suppress(TreebenchError):
                 first_trial = self.config.named_identity(RunConfig.stored(path.parent).values)
                 break
+        by_path = without(self.config.to_store(), ["file_digests"])
         identities = migrate.former_search_identities(
-            self.config.named_identity(), first_trial, [*PATHS, *self._decoding_keys]
+            self.config.named_identity(by_path), first_trial, [*PATHS, *self._decoding_keys]
         )
-        return set(map(self._with_space_and_data, identities))
+        return {self._digest(by_path), *map(self._with_space_and_data, identities)}
 
     def _is_stored_in(self, folder: Path) -> bool:
         # Without the data nothing can be matched, and the search itself will say what is wrong.

@@ -19,22 +19,20 @@ def run(values: dict[str, Any]) -> None:
 
 
 def run_again(values: dict[str, Any], old_results: Mapping[Path, str | None]) -> None:
-    """For `force=true`. `old_results` are those that this run's family had as the command began.
+    """Make a run again, for `force=true`.
 
-    A newer one is kept if it is this run's own, as after a requeue, and otherwise lends its model.
+    `old_results` are the results that the run's family had when the command began. If this run
+    has a newer one, as after a requeue, it is done. If a sibling has, its model is reused.
     """
     show_log()
     config = RunConfig(values)
     renewed = [folder for folder, old in old_results.items() if has_result(folder, old)]
-    if not renewed:
-        experiment.run(config)
-    elif config.folder not in renewed:
-        experiment.discard(config)
-        experiment.run(RunConfig({**values, "force": False}), donors=renewed)
+    if config.folder not in renewed:
+        experiment.run(config, donors=renewed)
 
 
 def run_trial(values: dict[str, Any], decoding: list[str], options: Options, folder: Path) -> float:
-    """A trial that began under other `decoding` options goes on under those."""
+    """Train one trial. If it began under other `decoding` options, it goes on under those."""
     show_log()
     if decoding and (folder / CONFIG_FILE).exists():
         stored = RunConfig.stored(folder).values["model"]
@@ -47,7 +45,7 @@ def with_options(values: dict[str, Any], options: Options, **general: Any) -> Ru
 
 
 def result_digest(folder: Path) -> str | None:
-    """Tells one result of a run from the next, as their timings differ."""
+    """A digest of the record, which tells one result from the next since their timings differ."""
     try:
         return hashlib.sha256((folder / METRICS_FILE).read_bytes()).hexdigest()
     except FileNotFoundError:

@@ -12,10 +12,10 @@ from treebench.support.errors import DamagedFile, TreebenchError
 from treebench.support.files import check_format, place, read_lines, write_lines
 
 FORMAT = 1
-"""Of `config.yaml`, `best.yaml`, and a run's JSON files other than `metrics.json`."""
+"""The format of `config.yaml`, `best.yaml`, and a run's JSON files other than `metrics.json`."""
 
 SWEEP_FORMAT = 2
-"""Of each line of a journal, of a grid's list of runs, and of a job's record and report."""
+"""The format of the lines of a journal, a grid's list of runs, and a job's record and report."""
 
 Record = TypeVar("Record")
 

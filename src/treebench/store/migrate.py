@@ -95,8 +95,11 @@ def training_in(record: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def unrecorded_keys(config: Mapping[str, Any]) -> list[str]:
-    """The keys of an identity that a stored config cannot tell. Release 0.1 has no `source`."""
-    return [] if config.get("source") else ["source"]
+    """The keys of today's configs that a stored one may lack, and cannot be compared by.
+
+    Release 0.1 has no `source`. Up to 0.2, a model's files were known by their paths alone.
+    """
+    return [key for key in ("source", "file_digests") if not config.get(key)]
 
 
 def trial(**fields: Any) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from treebench.store import migrate
+from treebench.store.config_file import without_paths
 from treebench.store.run_folder import METRICS_FILE
 from treebench.support.errors import DamagedFile, TreebenchError
 from treebench.support.files import read_json, write_json
@@ -90,6 +91,10 @@ class RunRecord(_Part):
     variant: dict[str, Any]
     source: str | None = None
     """The digest of a user's own parser's code. None if the run did not record it."""
+    revision: int = 1
+    """The `Parser.revision` of the model's code."""
+    checksums: dict[str, int] = {}
+    """The CRC-32 of each file of predicted trees, as it was scored."""
     trained_on: Origin | None = None
     imported: bool = False
     uses_seed: bool
@@ -122,4 +127,4 @@ def read_record(folder: Path) -> RunRecord:
 
 
 def write_record(folder: Path, record: RunRecord) -> None:
-    write_json(folder / METRICS_FILE, record.model_dump())
+    write_json(folder / METRICS_FILE, without_paths(record.model_dump()))

@@ -6,6 +6,7 @@
 
 import os
 import shutil
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -14,7 +15,9 @@ from treebench.support.errors import TreebenchError
 from treebench.support.files import read_lines
 
 CONFIG_FILE = "config.yaml"
+PATHS_FILE = "paths.json"
 DATA_FILE = "data.json"
+SENTENCES_FILE = "sentences.json"
 MODEL_FOLDER = "model"
 TRAINING_FILE = "training.json"
 TRIAL_FILE = "trial.json"
@@ -33,6 +36,7 @@ METRICS_FILE = "metrics.json"
 FAILURE_FILE = "failure.txt"
 LOG_FILE = "log.txt"
 JOB_FILE = "job.json"
+REPLACEMENT_FOLDER = ".replacement"
 _LOCK_FILE = ".lock"
 
 # The files of a grid or a tuning run.
@@ -48,7 +52,7 @@ PARTS = {"raw": PREDICTED_FILE, "postprocessed": POSTPROCESSED_FILE}
 TREE_FILES = (GOLD_FILE, *PARTS.values(), LABELLED_GOLD_FILE, LABELLED_PREDICTED_FILE)
 
 RESULT_FILES = (
-    *(METRICS_FILE, TRIAL_FILE, TRAINING_FILE, MODEL_FOLDER, HISTORY_FILE),
+    *(METRICS_FILE, TRIAL_FILE, TRAINING_FILE, MODEL_FOLDER, HISTORY_FILE, SENTENCES_FILE),
     *(CHECKPOINT_FILE, DAMAGED_CHECKPOINT_FILE, *TREE_FILES, FORMS_FILE, FAILURE_FILE, DATA_FILE),
 )
 """In the order of deletion. The record is first, so a half-cleared run never counts as finished."""
@@ -106,3 +110,8 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
+
+
+def checksum(path: Path) -> int:
+    """The CRC-32 of a file. It is quick enough to check the trees of thousands of runs."""
+    return zlib.crc32(path.read_bytes())

@@ -9,13 +9,15 @@ from typing import Any
 from treebench.data.protocols import PROTOCOLS, Protocol, find_protocol
 from treebench.data.trees.tree import Tree
 from treebench.eval.predictions import pairing
-from treebench.eval.predictions.formats import Source
+from treebench.eval.predictions.formats import PredictionFile, Source
+from treebench.eval.predictions.origin import MadeFrom
 from treebench.eval.signature import Signature, TreeDigest
 from treebench.store.run_folder import (
     DATA_FILE,
     GOLD_FILE,
     LABELLED_GOLD_FILE,
     LABELLED_PREDICTED_FILE,
+    PARTS,
     POSTPROCESSED_FILE,
     PREDICTED_FILE,
     finished_run_of,
@@ -26,7 +28,7 @@ from treebench.support.files import STDIN, read_json
 log = logging.getLogger(__name__)
 
 _LABELLED = {GOLD_FILE: LABELLED_GOLD_FILE, PREDICTED_FILE: LABELLED_PREDICTED_FILE}
-"""A supervised run keeps these too, with their unary chains and real tags."""
+"""The further files that a supervised run keeps, with their unary chains and real tags."""
 _NO_RUN = {"protocol": "acl2020", "setting": "unknown", "punctuation_tags": None}
 
 
@@ -35,7 +37,7 @@ def add_encoding(options: argparse.ArgumentParser) -> None:
 
 
 def add_reading_options(options: argparse.ArgumentParser) -> None:
-    """Those that `read_predictions` needs."""
+    """Add the options that `read_predictions` needs."""
     options.add_argument(
         "--ignore-words", action="store_true", help="check only the number of tokens"
     )
@@ -71,6 +73,27 @@ def tree_file(path: Path, name: str, encoding: str) -> tuple[Path, str]:
     return path, "utf-8" if finished_run_of(path) else encoding
 
 
+def open_predictions(path: Path, encoding: str, name: str = PREDICTED_FILE) -> PredictionFile:
+    """A file of predicted trees. A run folder stands for its file `name`."""
+    return PredictionFile(*tree_file(path, name, encoding))
+
+
+def postprocessed_file(path: Path) -> PredictionFile | None:
+    """The trees that a run has post-processed in its model's own way, if `path` lies in one."""
+    folder = finished_run_of(path)
+    if folder and path.name in PARTS.values() and (folder / POSTPROCESSED_FILE).exists():
+        return PredictionFile(folder / POSTPROCESSED_FILE)
+    return None
+
+
+def any_postprocessed(files: Sequence[PredictionFile]) -> bool:
+    """Whether one system has only post-processed trees, so that all must be taken in that form."""
+    file = next((each for each in files if MadeFrom.of(each).is_postprocessed), None)
+    if file and len(files) > 1:
+        log.info("%s is post-processed, so the other trees are taken post-processed too", file.path)
+    return file is not None
+
+
 def read_predictions(
     path: Path,
     gold: Sequence[Tree],
@@ -84,7 +107,7 @@ def read_predictions(
     """
     rules = pairing.Rules(protocol, punctuation_tags, check_words=not given.ignore_words)
     wanted = Source(Path("the test set"), enumerate(gold, 1))
-    return pairing.read_aligned(*tree_file(path, PREDICTED_FILE, given.encoding), wanted, rules)
+    return pairing.read_aligned(open_predictions(path, given.encoding), wanted, rules)
 
 
 def check_one_stdin(paths: Sequence[Path]) -> None:
@@ -111,7 +134,7 @@ class Inputs:
     def __init__(
         self, given: argparse.Namespace, predictions: Sequence[Path], *, labelled: bool = False
     ) -> None:
-        """With `labelled`, trees may be a treebank's own: their null elements are deleted."""
+        """Open the files. With `labelled`, null elements are deleted from the trees."""
 
         def file_of(path: Path, name: str) -> tuple[Path, str]:
             has_better = labelled and name in _LABELLED and (path / _LABELLED[name]).exists()
@@ -128,22 +151,24 @@ class Inputs:
         self._digest = TreeDigest()
         self._sample, self._gold = pairing.read_gold(path, encoding, drop_nulls=labelled)
 
+        files = [PredictionFile(*file_of(each, PREDICTED_FILE)) for each in predictions]
+        self.postprocess: bool = given.postprocess or (not labelled and any_postprocessed(files))
+
         marks = given.punctuation_tags or facts["punctuation_tags"]
-        if given.postprocess and marks is None:
+        if self.postprocess and marks is None:
             marks, self._gold = pairing.usual_punctuation(self._gold)
-        if given.postprocess and all(set(marks).isdisjoint(tree.tags) for tree in self._sample):
+        if self.postprocess and all(set(marks).isdisjoint(tree.tags) for tree in self._sample):
             log.warning(
                 "%s: its first trees have no punctuation tag (%s)", path, " ".join(sorted(marks))
             )
         self.punctuation_tags = frozenset(marks or ())
         self._systems = []
-        for path in predictions:
-            # A run has post-processed its trees already, in its model's own way.
-            is_done = given.postprocess and (path / POSTPROCESSED_FILE).exists()
-            tags = self.punctuation_tags if given.postprocess and not is_done else None
+        for file in files:
+            done = postprocessed_file(file.path) if self.postprocess else None
+            tags = self.punctuation_tags if self.postprocess and not done else None
             rules = pairing.Rules(self.protocol, tags, not given.ignore_words, labelled)
-            file = file_of(path, POSTPROCESSED_FILE if is_done else PREDICTED_FILE)
-            self._systems.append((pairing.read_prediction(*file, self._sample, rules), rules))
+            source = pairing.read_prediction(done or file, self._sample, rules)
+            self._systems.append((source, rules))
 
     def trees(self, *, signed: bool = True) -> Iterator[list[Tree]]:
         for trees in pairing.pair(self._gold, self._systems):
@@ -154,5 +179,5 @@ class Inputs:
             pairing.warn_if_unprepared(self._gold.path, self._sample, self.protocol)
 
     def signature(self) -> Signature:
-        """Known once all the trees have been gone through."""
+        """The scores' signature, which is known once `trees` has been read to its end."""
         return Signature(self.protocol.name, self.setting, str(self._digest))

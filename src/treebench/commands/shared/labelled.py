@@ -12,8 +12,8 @@ from treebench.data.trees.transforms import has_labels
 from treebench.data.trees.tree import Tree
 from treebench.eval.diagnostics.dependencies import dependency_scores
 from treebench.eval.diagnostics.labelled import labelled_scores, with_gold_punctuation
-from treebench.store.formats import read_yaml
-from treebench.store.run_folder import CONFIG_FILE, finished_run_of
+from treebench.store.config_file import read_config
+from treebench.store.run_folder import finished_run_of
 from treebench.support.errors import TreebenchError
 
 _NAMES = {
@@ -50,7 +50,7 @@ def _usual_heads(gold: Path) -> str:
     folder = finished_run_of(gold)
     if folder is None:
         return "english"
-    dataset = read_yaml(folder / CONFIG_FILE).get("dataset")
+    dataset = read_config(folder).get("dataset")
     if not (isinstance(dataset, dict) and dataset.get("heads")):
         raise TreebenchError(f"{folder}: this run names no head table; choose one with --heads")
     return str(dataset["heads"])

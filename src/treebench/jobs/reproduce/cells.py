@@ -8,6 +8,7 @@ from itertools import product
 from treebench.config import RunConfig, compose
 from treebench.config.models import shipped_class, shipped_models
 from treebench.config.overrides import quote
+from treebench.config.run_config import refuse_idle_options
 from treebench.jobs.grid import Corpora
 from treebench.jobs.reproduce.plans import Plan
 from treebench.jobs.tunable import Tunable, objective, shipped_space
@@ -72,6 +73,7 @@ def make_cells(plan: Plan, overrides: Sequence[str], corpora: Corpora) -> list[C
             cells.append(
                 Cell(config, Tunable.of(config, chosen, corpora) if is_tuned else None, rows)
             )
+    refuse_idle_options([cell.config for cell in cells])
     return cells
 
 
