@@ -26,7 +26,9 @@ class Treebank:
     """Where a treebank is and how it is written. `conf/config.yaml` describes each field."""
 
     name: str
-    layout: Literal["craft", "custom", "demo", "keyaki", "prepared", "ptb", "wsj_sample"]
+    layout: Literal[
+        "craft", "ctb", "custom", "demo", "keyaki", "prepared", "ptb", "spmrl", "wsj_sample"
+    ]
     root: str | None
     download: dict[str, str] | None
     protocol: str
