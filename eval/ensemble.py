@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 from treebench.data.trees.tree import NO_LABEL, Sentence, Span, Tree
-from treebench.data.vocabulary import UNKNOWN
+from treebench.data.vocabulary import UNKNOWN, mask_digits
 from treebench.eval.predictions.formats import (
     WILDCARDS,
     PredictionFile,
@@ -120,4 +120,5 @@ def ensemble(sources: Sequence[Source], weights: Sequence[int]) -> Iterator[Tree
 
 
 def _more_telling(one: str, other: str) -> str:
-    return other if one.lower() in WILDCARDS and other != UNKNOWN else one
+    is_masked = one.lower() in WILDCARDS or one == mask_digits(other) != other.lower()
+    return other if is_masked and other != UNKNOWN else one

@@ -23,6 +23,7 @@ from treebench.data.setting import Setting
 from treebench.data.treebanks.cleaning import REMOVED_TAG, Cleaner
 from treebench.data.treebanks.folders import Files
 from treebench.data.treebanks.options import Treebank
+from treebench.data.treebanks.own_output import prepared_as
 from treebench.data.treebanks.registry import layout_of
 from treebench.data.trees.brackets import parse_tree, scan
 from treebench.data.trees.lines import tags_in
@@ -56,6 +57,8 @@ class Corpus:
     """The files `train`, `dev` and `test` of one treebank, setting and protocol."""
 
     folder: Path
+    protocol: str
+    setting: str
     digest: str
     """The SHA-256 of all three files, and of the vocabulary where they do not show it."""
     vocabulary: list[str]
@@ -156,6 +159,8 @@ def prepare(
     """
     rules = find_protocol(protocol)
     source = _Source(treebank, rules, source_files(treebank), setting.punctuation)
+    if layout_of(treebank).is_prepared:
+        _check_prepared_as(source.files["train"][0], rules.name, setting.name)
     size = f"_{setting.vocabulary_size}" if setting.vocabulary_size else ""
     folder = source.folder / f"{setting.name}{size}"
     facts = built_once(folder, lambda _: source.restrict(folder, setting))
@@ -169,6 +174,8 @@ def prepare(
     )
     return Corpus(
         folder,
+        rules.name,
+        setting.name,
         facts["digest"],
         words,
         frozenset(facts["punctuation_tags"]),
@@ -179,6 +186,16 @@ def prepare(
         source.annotated_lines,
         tuple(path for paths in source.files.values() for path in paths),
     )
+
+
+def _check_prepared_as(path: Path, protocol: str, setting: str) -> None:
+    """Refuse to name and score files of `treebench prepare` by other rules than their own."""
+    made = prepared_as(path)
+    if made and (made["protocol"], made["setting"]) != (protocol, setting):
+        raise TreebenchError(
+            f"{path.parent} was prepared by other rules than this run's; "
+            f"pass protocol={made['protocol']} setting={made['setting']}"
+        )
 
 
 class _Source:

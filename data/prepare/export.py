@@ -1,43 +1,52 @@
 """Copying a prepared corpus out of the cache, without harm to what is already there."""
 
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
 from treebench.data.prepare.corpus import Corpus
 from treebench.data.treebanks.download import local_root
 from treebench.data.treebanks.options import SPLITS, Treebank
-from treebench.data.treebanks.own_output import STAMP
+from treebench.data.treebanks.own_output import STAMP, STAMP_FORMAT, read_stamp
 from treebench.support.cache import digest_files
 from treebench.support.errors import TreebenchError
-from treebench.support.files import atomic, read_json, write_json
-
-FORMAT = 1
+from treebench.support.files import atomic, write_json
 
 
 def export(corpus: Corpus, treebank: Treebank, folder: Path, *, force: bool = False) -> None:
-    """Write `train`, `dev` and `test`, and a hidden stamp by which they are known as ours."""
+    """Write `train`, `dev` and `test`, and a hidden stamp that says how they were made."""
     _check_is_no_source(corpus, treebank, folder)
     if not corpus.has_gold:
         raise TreebenchError("dataset.text alone has no trees to write; add a treebank")
     new = [digest_files([corpus.folder / split]) for split in SPLITS]
     present = {path: digest_files([path]) for split in SPLITS if (path := folder / split).exists()}
-    ours = {*new, *_stamped(folder)}
+    old = read_stamp(folder)
+    ours = [*new, *old["digests"]]
     for path, digest in present.items():
         if digest not in ours and not force:
             raise TreebenchError(
                 f"{path} was not written by treebench prepare, or has been changed since; "
                 "choose another out=, or replace it with force=true"
             )
-    # First, and with the old files too, so that an interruption leaves none of them unknown.
-    write_json(folder / STAMP, {"format": FORMAT, "digests": sorted({*new, *present.values()})})
+    how = {
+        "protocol": corpus.protocol,
+        "setting": corpus.setting,
+        "punctuation_tags": sorted(corpus.punctuation_tags),
+    }
+    # The stamp goes first and covers the old files too, so an interruption leaves none unknown.
+    digests = sorted({*new, *present.values()})
+    made = {d: each for d, each in old.get("made", {}).items() if d in digests}
+    made |= dict.fromkeys(new, how)
+    write_json(folder / STAMP, {"format": STAMP_FORMAT, "digests": digests, "made": made})
     for split in SPLITS:
         with atomic(folder / split) as partial:
             shutil.copyfile(corpus.folder / split, partial)
 
 
 def _check_is_no_source(corpus: Corpus, treebank: Treebank, folder: Path) -> None:
-    """Not even `force` allows these. New files in the root would be taken for its splits."""
+    """Refuse to write over what is being read, even with `force`.
+
+    New files in the root would be taken for its splits.
+    """
     if folder.resolve() == local_root(treebank):
         raise TreebenchError("out= is the treebank's own folder, whose files could be overwritten")
     sources = {path.resolve() for path in corpus.sources}
@@ -47,9 +56,3 @@ def _check_is_no_source(corpus: Corpus, treebank: Treebank, folder: Path) -> Non
             raise TreebenchError(f"{path} is one of the files being read; choose another out=")
         if path.is_dir():
             raise TreebenchError(f"{path} is a folder; choose another out=")
-
-
-def _stamped(folder: Path) -> list[str]:
-    with suppress(TreebenchError, KeyError, TypeError):  # Then no file counts as ours.
-        return list(map(str, read_json(folder / STAMP, FORMAT)["digests"]))
-    return []

@@ -1,5 +1,6 @@
 """From a treebank's files, and any plain text, to cleaned train, dev and test sets."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from treebench.data.prepare.plain_text import clean_text
@@ -13,6 +14,8 @@ from treebench.data.treebanks.options import Treebank
 from treebench.data.treebanks.registry import layout_of
 from treebench.data.treebanks.survey import Survey
 from treebench.support.errors import TreebenchError
+
+_DEFAULT_SHARE = 0.1  # As in conf/config.yaml.
 
 
 def source_files(treebank: Treebank) -> Files:
@@ -42,9 +45,29 @@ def clean_splits(files: Files, cleaner: Cleaner) -> tuple[Splits, list[str]]:
     warnings = dialect.warnings() + survey.check()
     if treebank.text:
         pool = clean_text(Path(treebank.text), cleaner)
-        splits = {"test": splits.get("test", []), POOL: pool}
+        test = splits.get("test", [])
+        tested = {each.key.lower() for each in test if each.key}
+        splits = {"test": test, POOL: [each for each in pool if each.key.lower() not in tested]}
+        if not splits[POOL]:
+            raise TreebenchError("every sentence of dataset.text is in the test set")
+        if copies := len(pool) - len(splits[POOL]):
+            warnings.append(
+                f"left out {copies:,} sentences of dataset.text that are in the test set"
+            )
+    shares = {"test": treebank.test_share, "dev": treebank.dev_share}
+    missing = {split: share for split, share in shares.items() if split not in splits}
+    _refuse_unused_keys(treebank, missing)
     if POOL in splits:
-        shares = {"test": treebank.test_share, "dev": treebank.dev_share}
-        missing = {split: share for split, share in shares.items() if split not in splits}
         splits |= draw_splits(splits.pop(POOL), missing, treebank.split_seed)
     return splits, warnings
+
+
+def _refuse_unused_keys(treebank: Treebank, drawn: Collection[str]) -> None:
+    """Refuse a seed or a share for a split that is fixed, as it would seem to have an effect."""
+    unused = {f"{split}_share": _DEFAULT_SHARE for split in ("dev", "test") if split not in drawn}
+    for key, default in (unused if drawn else {"split_seed": 0, **unused}).items():
+        if getattr(treebank, key) != default:
+            raise TreebenchError(
+                f"dataset.{key} would have no effect, as that split of {treebank.name} is fixed; "
+                "leave it out"
+            )

@@ -1,7 +1,8 @@
 """Knowing punctuation, taking it out and putting it back (section 2.3 of Li et al.)."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 
 import regex
 
@@ -28,6 +29,24 @@ def looks_like_punctuation(token: str) -> bool:
         mark == "`" or (unicodedata.category(mark).startswith("P") and mark not in _READ_ALOUD)
         for mark in token
     )
+
+
+def tags_mostly_on_marks(tokens: Counter[tuple[str, str]]) -> set[str]:
+    """The tags of which most tokens look like punctuation. `tokens` counts (tag, word) pairs."""
+    balance: Counter[str] = Counter()
+    for (tag, word), count in tokens.items():
+        balance[tag] += count if looks_like_punctuation(word) else -count
+    return set(+balance)
+
+
+def scored_without(listed: Collection[str], gold: Iterable[Tree]) -> frozenset[str]:
+    """The `listed` punctuation tags, and the gold trees' own if they use none of those."""
+    tokens = Counter(token for tree in gold for token in zip(tree.tags, tree.words, strict=True))
+    if any(tag in listed for tag, _ in tokens):
+        return frozenset(listed)
+    return frozenset(
+        {*listed, *tags_mostly_on_marks(tokens) - {"POS"}}
+    )  # A possessive ' is a word.
 
 
 def is_stop(token: str) -> bool:

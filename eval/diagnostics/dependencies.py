@@ -1,9 +1,10 @@
 """The dependency score: a head table turns a labelled tree into one arc for each word."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from treebench.data.trees.heads import HeadTable
+from treebench.data.trees.punctuation import scored_without
 from treebench.data.trees.transforms import Node, bare, has_labels, linked
 from treebench.data.trees.tree import Tree
 from treebench.support.errors import TreebenchError
@@ -43,12 +44,13 @@ def arcs(tree: Tree, table: HeadTable) -> list[Arc]:
 
 
 def dependency_scores(
-    gold: Iterable[Tree], predicted: Iterable[Tree], table: HeadTable
+    gold: Sequence[Tree], predicted: Sequence[Tree], table: HeadTable
 ) -> dict[str, float]:
     """The percentage of words with the right head, and of those with the right relation too.
 
-    The gold tags say which tokens are punctuation. Those go before any head is looked for.
+    The gold tags say which tokens are punctuation. Punctuation goes before any head is looked for.
     """
+    marks = scored_without(table.punctuation, gold)
     words = heads = relations = 0
     is_labelled = {"gold": False, "predicted": False}
     for number, pair in enumerate(zip(gold, predicted, strict=True), 1):
@@ -60,7 +62,7 @@ def dependency_scores(
             )
         is_labelled["gold"] |= has_labels(wanted)
         is_labelled["predicted"] |= has_labels(found)
-        kept = [tag not in table.punctuation for tag in wanted.tags]
+        kept = [tag not in marks for tag in wanted.tags]
         if not any(kept):
             continue
         both = (arcs(tree.keeping(kept), table) for tree in (wanted, found))

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from treebench.data.protocols import Protocol
-from treebench.data.trees.punctuation import looks_like_punctuation
+from treebench.data.trees.punctuation import tags_mostly_on_marks
 from treebench.data.trees.tree import Tree
 from treebench.eval.diagnostics.recall import FoundSpans, Key, Recall
 from treebench.eval.metrics import MACRO, MEASURES, METRICS
@@ -41,20 +41,14 @@ class Details:
         }
 
     def _without_spans(self) -> dict[str, int]:
-        """The sentences whose gold tree gives `macro` nothing to find."""
+        """Count the sentences whose gold tree gives `macro` nothing to find."""
         empty = [match for match in self._tally.matches(MACRO) if match and not match.gold]
         return {"sentences": len(empty), "scored_100": sum(not each.predicted for each in empty)}
 
     def _punctuation(self) -> int:
-        """Tokens whose tag is declared as punctuation, or stands mostly on marks."""
-        tokens: Counter[str] = Counter()
-        marks: Counter[str] = Counter()
-        for (tag, word), number in self._tokens.items():
-            tokens[tag] += number
-            if not word.isalnum() and looks_like_punctuation(word):
-                marks[tag] += number
-        declared = self._punctuation_tags
-        return sum(n for tag, n in tokens.items() if tag in declared or 2 * marks[tag] > n)
+        """How many tokens have a tag that is declared as punctuation, or is mostly on marks."""
+        marks = tags_mostly_on_marks(self._tokens).union(self._punctuation_tags)
+        return sum(count for (tag, _), count in self._tokens.items() if tag in marks)
 
 
 def _scores(tally: Tally) -> dict[str, Any]:

@@ -1,15 +1,13 @@
 """Labelled PARSEVAL, as EVALB gives it with `COLLINS.prm`."""
 
-import logging
-from collections.abc import Iterable
+from collections.abc import Sequence
 
+from treebench.data.trees.punctuation import scored_without
 from treebench.data.trees.tree import Tree
 from treebench.eval.evalb.lines import Line, Phrase
 from treebench.eval.evalb.matching import match
 from treebench.eval.evalb.parameters import Parameters
 from treebench.eval.metrics import Match
-
-log = logging.getLogger(__name__)
 
 COLLINS = Parameters(
     delete_label={"TOP", "-NONE-", ",", ":", "``", "''", "."},
@@ -17,33 +15,27 @@ COLLINS = Parameters(
 )
 
 
-def labelled_scores(gold: Iterable[Tree], predicted: Iterable[Tree]) -> dict[str, float]:
+def labelled_scores(gold: Sequence[Tree], predicted: Sequence[Tree]) -> dict[str, float]:
     """Precision, recall and F1 in percent, over all lengths.
 
-    Each tree's own tags say which of its tokens are punctuation. Where that leaves the two with
-    different lengths, the sentence is left out, as by EVALB, and a warning counts such sentences.
+    The gold tags say which tokens are punctuation, so that no sentence is left out. `COLLINS.prm`
+    lists only the Penn Treebank's tags, so another treebank's are known by their marks.
     """
-    matched = found = wanted = left_out = 0
-    for gold_tree, predicted_tree in zip(gold, predicted, strict=True):
-        gold_line, predicted_line = _line(gold_tree), _line(predicted_tree)
-        if len(gold_line.words) != len(predicted_line.words):
-            left_out += 1
-            continue
+    deleted = scored_without(COLLINS.delete_label, gold)
+    matched = found = wanted = 0
+    for pair in zip(gold, predicted, strict=True):
+        kept = [tag not in deleted for tag in pair[0].tags]
+        gold_line, predicted_line = (_line(tree.keeping(kept)) for tree in pair)
         matching = match(gold_line, predicted_line, COLLINS)
         matched += len(matching.partners)
         found += len(matching.test)
         wanted += len(matching.gold)
-    if left_out:
-        log.warning(
-            "the labelled scores leave out %d sentences whose trees tag punctuation differently",
-            left_out,
-        )
     total = Match(matched, found, wanted)
     return {"precision": total.precision, "recall": total.recall, "f1": total.f1}
 
 
 def with_gold_punctuation(gold: Tree, predicted: Tree) -> Tree:
-    """With the gold tag wherever either tag is one that EVALB deletes, so that it skips nothing."""
+    """The prediction, with the gold tag wherever EVALB deletes either. So it skips no sentence."""
     deleted = COLLINS.delete_label
     pairs = zip(gold.tags, predicted.tags, strict=True)
     tags = [right if right in deleted or given in deleted else given for right, given in pairs]
@@ -51,6 +43,5 @@ def with_gold_punctuation(gold: Tree, predicted: Tree) -> Tree:
 
 
 def _line(tree: Tree) -> Line:
-    tree = tree.keeping([tag not in COLLINS.delete_label for tag in tree.tags])
     phrases = [Phrase(start, end, label, 0) for start, end, label in tree.brackets]
     return Line("", "", words=list(tree.words), tags=list(tree.tags), phrases=phrases)

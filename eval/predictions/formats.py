@@ -16,7 +16,7 @@ from pathlib import Path
 
 from treebench.data.trees.brackets import UNTAGGED, Syntax, scan
 from treebench.data.trees.tree import NO_LABEL, Tree
-from treebench.data.vocabulary import NUMBER, UNKNOWN
+from treebench.data.vocabulary import NUMBER, UNKNOWN, mask_digits
 from treebench.eval.predictions.chunks import lacks_root, scan_chunks
 from treebench.eval.predictions.nested_lists import looks_like_json, scan_lists
 from treebench.support.errors import TreebenchError
@@ -51,12 +51,24 @@ def _plain(word: str) -> str:
     return word
 
 
+def _is_same_number(one: str, other: str) -> bool:
+    """Whether one spelling only masks the other's digits with Kim's `N`, or lacks its commas."""
+    if not any(map(str.isdigit, one + other)):
+        return False
+    is_masked = mask_digits(one) == other or mask_digits(other) == one
+    return is_masked or one.replace(",", "") == other.replace(",", "")
+
+
 def first_difference(ours: Words, theirs: Words) -> int | None:
-    """Where two sentences part, if they do. Letter case and escapes make no difference."""
+    """The first position at which two sentences differ, apart from case, escapes and masks.
+
+    >>> first_difference(["In", "1887", "it", "shut"], ["in", "N", "[unk]", "opened"])
+    3
+    """
     if ours == theirs:
         return None
     for position, (one, other) in enumerate(zip(ours, theirs, strict=False)):
-        if one == other or one in WILDCARDS or one == other.lower():
+        if one == other or one in WILDCARDS or one == other.lower() or _is_same_number(one, other):
             continue
         one, other = _plain(one), _plain(other)
         if one != other and one not in WILDCARDS and other not in WILDCARDS:

@@ -37,6 +37,7 @@ class CCL(Parser):
     punctuation: bool
 
     model_title = "CCL"
+    revision = 2  # Stop marks are known in every script.
     postprocessing = "built_in"
 
     def __post_init__(self) -> None:

@@ -37,6 +37,7 @@ class UPParse(Parser):
     punctuation: bool
 
     model_title = "UPParse"
+    revision = 2  # Stop marks are known in every script.
     postprocessing = "built_in"
     decoding_options = frozenset({"levels"})
     small_options: ClassVar = {"tolerance": 0.001}

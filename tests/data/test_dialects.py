@@ -51,7 +51,7 @@ def refusal(*overrides):
         ),
         ("(S (N geese;{goose}) (V fly;{fly}))", "joined to lemmas", "geese fly"),
         (
-            "(S (N {morphologicalAnalysis=kuş+N}{turkish=kuş}) (V {morphemes=ye+di}{turkish=yedi}))",
+            "(S (N {morphologicalAnalysis=kuş+N}{turkish=kuş}) (V {morph=ye+di}{turkish=yedi}))",
             "layers of annotation",
             "kuş yedi",
         ),

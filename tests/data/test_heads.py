@@ -37,10 +37,9 @@ def test_trees_without_labels_have_no_dependencies():
         dependency_scores([parse_tree("(S (A a) (B b))")], [parse_tree("(X (A a) (B b))")], ENGLISH)
 
 
-def test_a_sentence_is_left_out_only_if_its_punctuation_is_tagged_otherwise(caplog):
+def test_a_wrong_tag_on_a_mark_leaves_no_sentence_out():
     mistagged = parse_tree(str(TO_NOUN).replace("(. .)", "(NN .)"))
-    assert labelled_scores([RICE, TO_VERB], [RICE, mistagged])["f1"] == 100
-    assert "leave out 1 sentences" in caplog.text
+    assert labelled_scores([TO_VERB], [mistagged]) == labelled_scores([TO_VERB], [TO_NOUN])
     mended = labelled_scores([TO_VERB], [with_gold_punctuation(TO_VERB, mistagged)])
     assert (mended["precision"], mended["recall"]) == pytest.approx((500 / 6, 100))
 

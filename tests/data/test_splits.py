@@ -1,11 +1,16 @@
 """What is trained on is apart from what is tested on, and defaults follow the protocol."""
 
+import json
+
 import pytest
 
 from tests.data.test_custom import custom, write
-from tests.helpers import load_corpus, needs_data
+from tests.helpers import call, error_line, load_corpus, needs_data, succeed
 from treebench.config import compose
 from treebench.data.protocols import PROTOCOLS
+from treebench.data.treebanks.own_output import STAMP
+from treebench.store.record import read_record
+from treebench.support.errors import TreebenchError
 
 TREES = [f"(S (NP (DT the) (NN dog{'s' * n})) (VP (VBD slept)) (. .))\n" for n in range(100)]
 
@@ -44,6 +49,41 @@ def test_copies_across_given_splits_are_counted(tmp_path):
     assert corpus.unseen_in_test("dev") == [2, 3, 4]
 
 
+def test_plain_text_loses_the_sentences_of_the_test_set(tmp_path):
+    lines = [f"The dog{'s' * n} slept !\n" for n in range(30)]
+    write(tmp_path, {"text": "".join(lines), "bank/test": "".join(TREES[20:])})
+    corpus = custom(tmp_path / "bank", f"dataset.text={tmp_path / 'text'}")
+    assert subjects(corpus.train + corpus.dev) == {f"dog{'s' * n}" for n in range(20)}
+
+
+@pytest.mark.parametrize("key", ["split_seed=1", "dev_share=0.2", "test_share=0.2"])
+def test_a_key_for_drawing_is_refused_where_nothing_is_drawn(key):
+    with pytest.raises(TreebenchError, match="would have no effect"):
+        load_corpus("dataset=demo", f"dataset.{key}")
+
+
+def test_a_supervised_parser_learns_no_tree_of_a_test_sentence(project):
+    files = {"train": TREES[:20], "dev": TREES[20:25], "test": TREES[17:22]}
+    write(project / "bank", {split: "".join(trees) for split, trees in files.items()})
+    data = "dataset=custom", "dataset.root=bank", "dataset.heads=left"
+    succeed("run", "model=shift_reduce", *data, "out=run")
+    record = read_record(project / "run")
+    assert record.test_in_train == 3
+    assert (record.training.notes["trees"], record.training.notes["stopping_trees"]) == (17, 3)
+
+
+def test_prepared_files_are_scored_and_run_by_their_own_rules(project):
+    succeed("prepare", "protocol=kim2019", "out=out")
+    score, run = ("score", "out/test", "out/test"), ("run", "dataset=prepared", "dataset.root=out")
+    assert "protocol:kim2019|setting:len40_nopunct" in succeed(*score).stdout
+    assert "pass protocol=kim2019 setting=len40_nopunct" in error_line(call(*run))
+
+    stamp = json.loads((project / "out" / STAMP).read_text())
+    (project / "out" / STAMP).write_text(json.dumps({"format": 1, "digests": stamp["digests"]}))
+    assert "pass --protocol" in error_line(call(*score))
+    assert "protocol:corrected" in succeed(*score, "--protocol", "corrected").stdout
+
+
 @pytest.mark.parametrize(
     ("overrides", "protocol", "setting"),
     [
@@ -69,4 +109,5 @@ def test_icepahc_keeps_no_stray_token():
     corpus = load_corpus("dataset=icepahc", "setting=len40_nopunct", "protocol=kim2019")
     sentences = corpus.train + corpus.dev + corpus.test
     forms = {form for sentence in sentences for form in sentence.forms}
-    assert not {form for form in forms if "*" in form or not any(map(str.isalnum, form))}
+    assert not {form for form in forms if set(form) & set("*|,.")}
+    assert not {tag for sentence in sentences for tag in sentence.tags} & {"LB", "-"}

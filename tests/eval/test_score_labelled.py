@@ -61,3 +61,10 @@ def test_a_supervised_run_gives_its_recorded_scores(tmp_path, capsys):
 def test_refusals(tmp_path, flags, cause):
     paths = files(tmp_path, "(X we (X saw owls) with lamps .)")
     assert cause in refusal("score", *paths, *flags)
+
+
+def test_marks_are_not_counted_under_another_treebanks_tag(capsys, tmp_path):
+    gold = write(tmp_path / "gold", ["(IP (NP (NN 小狗)) (VP (VV 跑) (PU 。)))"])
+    predicted = write(tmp_path / "predicted", ["(IP (NP (NN 小狗)) (VP (VV 跑)) (PU 。))"])
+    result = as_json(capsys, "score", gold, predicted, "--labelled", "--dependencies")
+    assert result["labelled"]["f1"] == result["dependencies"]["relations"] == 100

@@ -45,7 +45,11 @@ def demo():
         ("ktb_len40_punct", "「", "-LRB-", True, "skipped"),
         ("ktb_len40_punct", "、", "NP", False, "word"),
         ("ktb_len10_nopunct", "（", "-LRB-", True, "word"),
+        ("ptb_len40_punct", "،", ",", True, "stop"),
+        ("ptb_len40_punct", "«", "``", True, "skipped"),
         # Plain text
+        *(("ptb_len40_punct", mark, "X", True, "stop") for mark in "،۔؟।።。"),
+        ("ptb_len40_punct", "：", "X", True, "skipped"),
         ("ktb_len40_punct", "。", "X", True, "stop"),
         ("ktb_len40_punct", "、", "X", True, "stop"),
         ("ktb_len40_punct", "――", "X", True, "stop"),

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from treebench.data.protocols import PROTOCOLS, Protocol, find_protocol
+from treebench.data.treebanks.own_output import prepared_as
 from treebench.data.trees.tree import Tree
 from treebench.eval.predictions import pairing
 from treebench.eval.predictions.formats import PredictionFile, Source
@@ -48,7 +49,7 @@ def add_options(options: argparse.ArgumentParser) -> None:
     options.add_argument(
         "--protocol",
         choices=PROTOCOLS,
-        help="default: that of the run in which GOLD lies, or else acl2020",
+        help="default: the one under which treebench wrote GOLD, or else acl2020",
     )
     options.add_argument("--setting", help="its name, for the signature; default: the run's")
     options.add_argument(
@@ -115,10 +116,16 @@ def check_one_stdin(paths: Sequence[Path]) -> None:
         raise TreebenchError("only one of the files can be standard input")
 
 
-def _run_facts(gold: Path) -> dict[str, Any]:
-    """The protocol, setting and punctuation tags of the run in which a gold file lies."""
+def _run_facts(gold: Path, protocol: str | None) -> dict[str, Any]:
+    """The protocol, setting and punctuation tags of the run or `prepare` that wrote a gold file."""
     if not finished_run_of(gold):
-        return _NO_RUN
+        made = prepared_as(gold)
+        if made == {} and not protocol:
+            raise TreebenchError(
+                f"{gold} was prepared before its protocol was recorded; pass --protocol, or "
+                "prepare it again"
+            )
+        return made or _NO_RUN
     # Only here, as pydantic and YAML take longer to import than a test set takes to score.
     from treebench.store.formats import FORMAT
     from treebench.store.record import read_record
@@ -145,7 +152,7 @@ class Inputs:
         if given.punctuation_tags is not None and not given.postprocess:
             raise TreebenchError("--punctuation-tags takes effect only with --postprocess; add it")
         path, encoding = file_of(given.gold, GOLD_FILE)
-        facts = _run_facts(path)
+        facts = _run_facts(path, given.protocol)
         self.protocol = find_protocol(given.protocol or facts["protocol"])
         self.setting: str = given.setting or facts["setting"]
         self._digest = TreeDigest()
