@@ -58,9 +58,7 @@ def test_weights_are_exact_and_ties_go_right(tmp_path, capsys, weights, winner):
 
 @pytest.mark.parametrize("weights", ["1", "1,2,3", "1,-1", "nan,1", "inf,1", "0,0", "", "1e999,1"])
 def test_refuses_bad_weights(tmp_path, weights):
-    assert "--weights" in refusal(
-        capsys, "ensemble", *paths(tmp_path, LEFT, LEFT), "--weights", weights
-    )
+    assert "--weights" in refusal("ensemble", *paths(tmp_path, LEFT, LEFT), "--weights", weights)
 
 
 def test_vocabularies_combine(tmp_path, capsys):
@@ -74,17 +72,13 @@ def test_other_differences_are_refused_before_any_output(tmp_path, capsys):
         f"sentence 2 differs at token 1: {files[2]}:2 has 2 tokens, 'cat b', "
         f"but {files[1]}:2 has 2 tokens, 'dog b'"
     )
-    assert "has 1 sentence and" in refusal(
-        capsys, "ensemble", *paths(tmp_path, LEFT, f"{LEFT}\n{LEFT}")
-    )
+    assert "has 1 sentence and" in refusal("ensemble", *paths(tmp_path, LEFT, f"{LEFT}\n{LEFT}"))
     assert capsys.readouterr().out == ""
 
 
 def test_a_fault_in_every_file_is_not_read_away(tmp_path):
     damaged = f"{LEFT}\n(X (X (A) (B b)) (C c))"
-    assert ":2: the tag 'A' has no word" in refusal(
-        capsys, "ensemble", *paths(tmp_path, damaged, damaged)
-    )
+    assert ":2: the tag 'A' has no word" in refusal("ensemble", *paths(tmp_path, damaged, damaged))
 
 
 @pytest.mark.parametrize(
@@ -122,6 +116,4 @@ def test_numbers_may_be_masked_or_lack_their_commas(capsys, tmp_path):
     tree = "(X (X (A {}) (B geese)) (C landed))".format
     files = paths(tmp_path, tree("N"), tree("4,200"), tree("4200"))
     assert output(capsys, "ensemble", *files).strip() == tree("4,200")
-    assert "differs at token 1" in refusal(
-        capsys, "ensemble", *paths(tmp_path, tree("12"), tree("13"))
-    )
+    assert "differs at token 1" in refusal("ensemble", *paths(tmp_path, tree("12"), tree("13")))
