@@ -82,6 +82,16 @@ def read_text(
     return sentences_in(read_lines(path, encoding), path, text_format, tagged=tagged)
 
 
+def split_text(text: str, text_format: TextFormat = "auto") -> list[Sequence[str]]:
+    """The tokens of each sentence of a string.
+
+    >>> split_text("Otters swim. Do herons?")
+    [['Otters', 'swim', '.'], ['Do', 'herons', '?']]
+    """
+    lines = enumerate(re.split(r"\r\n?|\n", text.removeprefix("\ufeff")), 1)
+    return [words for _, words, _ in sentences_in(lines, Path("text"), text_format) if words]
+
+
 def sentences_in(
     lines: Lines, path: Path, text_format: TextFormat = "auto", *, tagged: bool = False
 ) -> Iterator[TextSentence]:

@@ -67,6 +67,12 @@ class Tree:
             tuple([(start, end, _writable(label)) for start, end, label in self.brackets]),
         )._line()
 
+    def _repr_svg_(self) -> str:
+        """The tree as Jupyter shows it."""
+        import nltk  # It takes a second to import.
+
+        return str(nltk.Tree.fromstring(str(self), leaf_pattern=r"[^ ()]+")._repr_svg_())
+
     def _line(self) -> str:
         parts = [f"({tag} {word})" for tag, word in zip(self.tags, self.words, strict=True)]
         for start, end, label in reversed(self.brackets):

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -260,3 +261,10 @@ def test_a_typed_option_beats_a_tuned_one_even_at_its_default(project, monkeypat
     for typed, expected in ([], 7), (["model.smoothing=3"], 3):
         stored = RunConfig.stored(saved_in(succeed(*mine, *typed)))
         assert stored.values["model"]["smoothing"] == expected
+
+
+def test_help_explains_the_common_keys_on_one_screen():
+    printed = succeed("run", "model=ccl", "--help").stdout
+    assert len(printed.splitlines()) < 50 and "upparse" in printed
+    for example in re.findall(r"^  treebench run (model=.*)", printed, re.MULTILINE):
+        compose(example.split())

@@ -13,7 +13,7 @@ from treebench import experiment
 from treebench.commands.reproduce import main
 from treebench.config import RunConfig, compose
 from treebench.jobs.grid import Corpora
-from treebench.jobs.reproduce import plans
+from treebench.jobs.reproduce import estimate, plans
 from treebench.jobs.reproduce.cells import _models, make_cells
 from treebench.support.errors import TreebenchError
 
@@ -21,7 +21,7 @@ from treebench.support.errors import TreebenchError
 def dry_run(capsys, *arguments):
     """The number of jobs, by their kind, their model and their device."""
     assert main([*arguments, "--dry-run"]) == 0
-    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    lines = [line.split() for line in capsys.readouterr().out.split("\n\n")[0].splitlines()]
     return Counter((each[0], each[1], "GPU" if "GPU" in each else "CPU") for each in lines)
 
 
@@ -32,6 +32,30 @@ def test_a_dry_run_lists_the_papers_jobs_and_writes_nothing(tmp_path, capsys):
         **{("run", model, "CPU"): 1 for model in ("ccl", "ccm", "lbranch", "rbranch", "ubound")},
     }
     assert not list(tmp_path.iterdir())
+
+
+def test_a_dry_run_ends_with_totals_and_names_the_gpu_that_is_missing(
+    tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr(estimate, "_gflops", lambda: 75)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+
+    def totals(*arguments):
+        assert main([*arguments, "--dry-run", "--parallel=2", f"runs={tmp_path}"]) == 0
+        return capsys.readouterr().out.split("\n\n")[1]
+
+    prpn = "table2", "--models=prpn,ccm", "--settings=len40_nopunct", "--trials=15"
+    printed = totals(*prpn)
+    assert "jobs: 21, of which 0 done and 21 to do" in printed
+    # Each of its 20 jobs is as long as its recorded run on Keyaki, an hour and a half.
+    assert "30 CPU hours, or 15 hours on this machine" in printed
+    assert "no GPU" in printed and "The jobs of prpn are" in printed
+    assert "no GPU" not in totals(*prpn, "device=cpu") + totals(*prpn, "--slurm")
+
+    experiment.run(compose(["model=random", "protocol=kim2019", f"runs={tmp_path}"]))
+    printed = totals("kim2019", "dataset=demo", "--models=random,toy", f"-cd={CONF}", "device=cpu")
+    assert "jobs: 5, of which 1 done and 4 to do" in printed
+    assert "not estimated until one of its runs has finished: toy" in printed
 
 
 def test_each_ablation_is_run_beside_the_model_that_it_changes():

@@ -4,18 +4,15 @@ import argparse
 from pathlib import Path
 
 from treebench.commands.shared.options import add_text_options
-from treebench.experiment.induction import BEST_MODEL, induce, read_texts
+from treebench.experiment.induction import BEST_MODEL, induce, name_of, read_texts
 from treebench.experiment.text_trees import describe
 from treebench.store.record import read_record
 from treebench.store.run_folder import TEXT_PAGE_FILE, TEXT_TREES_FILE
-from treebench.support.files import STDIN
 
 
 def main(arguments: list[str]) -> int:
     given = _options().parse_intermixed_args(arguments)
-    first = given.files[0]
-    stem = first.resolve().name if first.is_dir() else Path(first.name.removesuffix(".gz")).stem
-    name = "text" if first == STDIN else stem
+    name = name_of(given.files[0])
     out = given.out or Path(f"{name}_trees")
     sentences = read_texts(given.files, given.encoding, given.text_format)
     overrides = [f"model={given.model}", f"seed={given.seed}", f"force={given.force}"]

@@ -17,9 +17,10 @@ from treebench.eval.tables.choice import Choice
 from treebench.eval.tables.layout import lay_out
 from treebench.jobs import driver, launching
 from treebench.jobs.grid import Corpora
-from treebench.jobs.reproduce import driving, plans
+from treebench.jobs.reproduce import driving, estimate, plans
 from treebench.jobs.reproduce.cells import make_cells
 from treebench.jobs.reproduce.plans import Plan
+from treebench.support.cores import usable_cores
 from treebench.support.errors import TreebenchError
 from treebench.sweeps.execution.pool import Pool
 from treebench.sweeps.search.tuning import Budget
@@ -52,6 +53,10 @@ def main(arguments: list[str]) -> int:
     cells = make_cells(plan, [*overrides, *search_path(given.config_dir)], corpora)
     if given.dry_run:
         print("\n".join(driving.describe(cells, budget, hydra.launcher.get("runs_per_gpu"))))
+        jobs = driving.count_jobs(cells, budget)
+        has_gpu = launching.is_slurm(hydra) or not any(each.wants_gpu for each in jobs)
+        cause = None if has_gpu else _why_no_gpu()
+        print("", *estimate.totals(jobs, given.parallel or usable_cores(), cause), sep="\n")
         return 0
 
     configs = [cell.config for cell in cells]
@@ -59,8 +64,8 @@ def main(arguments: list[str]) -> int:
     folder = launching.chosen_folder(hydra) or driver.find_sweep(
         Path(configs[0].general.runs, "sweeps", name), driving.known_folders(cells, budget)
     )
-    jobs = sum(len(row.seeds) for cell in cells for row in cell.rows)
-    launcher = launching.make_launcher(hydra, folder, given.parallel, configs, jobs)
+    runs = sum(len(row.seeds) for cell in cells for row in cell.rows)
+    launcher = launching.make_launcher(hydra, folder, given.parallel, configs, runs)
     if launcher.parallel and not launching.is_slurm(hydra):
         # A trial that must wait its turn is better chosen later, with more results to go on.
         budget = replace(budget, parallel=min(budget.parallel, launcher.parallel))
@@ -71,9 +76,9 @@ def main(arguments: list[str]) -> int:
     finally:
         _list_failures(progress)
     if progress.grid.failures or progress.faults:
-        runs = f"{len(progress.grid.failures)} of {len(progress.grid.runs)} runs"
+        failed = f"{len(progress.grid.failures)} of {len(progress.grid.runs)} runs"
         tunings = f" and {len(progress.faults)} tuning runs" if progress.faults else ""
-        raise TreebenchError(f"the table is incomplete: {runs}{tunings} failed")
+        raise TreebenchError(f"the table is incomplete: {failed}{tunings} failed")
     return 0
 
 
@@ -115,7 +120,7 @@ def _options() -> argparse.ArgumentParser:
         help="jobs in flight, trials included",
     )
     add("--slurm", action="store_true", help="submit jobs with hydra/launcher=slurm")
-    add("--dry-run", action="store_true", help="list the jobs, and start none")
+    add("--dry-run", action="store_true", help="list the jobs and estimate their hours")
     add("--format", choices=FORMATS, default="markdown", type=str.lower)
     add_config_dir(options)
     return options
@@ -153,8 +158,14 @@ def _hydra_settings(given: argparse.Namespace) -> DictConfig:
     for override in overrides:
         if override.startswith(("hydra/sweeper=", "hydra.sweeper.space=")):
             raise TreebenchError(f"reproduce does not take {override}; tune with treebench run -m")
-    groups = ["hydra/sweeper=bayes", *["hydra/launcher=slurm"] * given.slurm]
+    groups = ["hydra/sweeper=bayes", *(["hydra/launcher=slurm"] if given.slurm else [])]
     return launching.hydra_settings([*groups, *overrides, *search_path(given.config_dir)])
+
+
+def _why_no_gpu() -> str | None:
+    import torch  # It is slow to import, and a table of counting models has no need of it.
+
+    return None if torch.cuda.is_available() else f"torch {torch.__version__} finds none here"
 
 
 def _show(plan: Plan, progress: driving.Progress, runs: str, form: str, sweep: Path) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from omegaconf import OmegaConf
 
+from treebench.config.notebook_code import compiled_form
 from treebench.config.overrides import CONF, last_value
 from treebench.parsers.base import Parser
 from treebench.store.identity import digest
@@ -64,9 +65,16 @@ def preset_options(overrides: Sequence[str]) -> dict[str, Any]:
     return shipped_options(last_value(overrides, "model") or "")
 
 
+def source_digest(kind: type[Parser]) -> str | None:
+    """The version of a user's parser, from its files or, in a notebook, from its bytecode."""
+    if getattr(sys.modules.get(kind.__module__), "__file__", None):
+        return _digest_of_files(kind)
+    return digest([compiled_form(kind), _digest_of_files(kind)])[:12]
+
+
 # Once for each class, as a file that is edited after its import is not the code that runs.
 @cache
-def source_digest(kind: type[Parser]) -> str | None:
+def _digest_of_files(kind: type[Parser]) -> str | None:
     """The version of a user's parser: its module, and the user's own that this imports.
 
     Comments and layout do not count. None if there is no source, as in a notebook.

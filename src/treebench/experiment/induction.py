@@ -7,18 +7,19 @@ from pathlib import Path
 
 from treebench.config import RunConfig, compose
 from treebench.config.overrides import quote
+from treebench.config.run_config import refuse_idle_options
 from treebench.data.text import TextFormat, read_text
 from treebench.data.trees.brackets import read_trees
 from treebench.data.trees.tree import escape
 from treebench.experiment.running import run
-from treebench.store.formats import read_yaml
+from treebench.store.config_file import read_config
 from treebench.store.run_folder import CONFIG_FILE, DATA_FILE, METRICS_FILE, TEXT_TREES_FILE, walk
 from treebench.support.errors import TreebenchError
 from treebench.support.files import STDIN, cache_folder, write_lines
 
 log = logging.getLogger(__name__)
 
-BEST_MODEL = "upparse"
+BEST_MODEL = "lean_pcfg"
 SUFFIXES = (".txt", ".conllu", ".mrg")
 """The files of a folder that are read. Each may also be compressed with gzip."""
 
@@ -69,6 +70,13 @@ def _is_text(file: Path) -> bool:
     return file.name.lower().removesuffix(".gz").endswith(SUFFIXES)
 
 
+def name_of(path: Path) -> str:
+    """What a text is called: `book` for `book.txt.gz`."""
+    if path == STDIN:
+        return "text"
+    return path.resolve().name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
+
+
 def induce(
     sentences: Sequence[Sequence[str]],
     name: str,
@@ -89,6 +97,7 @@ def induce(
             *overrides,
         ]
     )
+    refuse_idle_options([config])
     _check_sentences(sentences, config.setting.max_length)
     _check_folder(config, lines)
     write_lines(text, lines)
@@ -101,7 +110,8 @@ def _check_folder(config: RunConfig, lines: Sequence[str]) -> None:
     folder = config.folder
     if not (folder / METRICS_FILE).exists():
         return
-    if keys := config.differences(read_yaml(folder / CONFIG_FILE)):
+    differences = config.differences(read_config(folder))
+    if keys := [key for key in differences if key not in ("revision", "source")]:
         raise TreebenchError(
             f"{folder} holds a result with another {keys[0]}; delete it, or choose another "
             "folder with --out (in Python, out=)"

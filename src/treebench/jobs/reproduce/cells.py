@@ -42,7 +42,7 @@ class Cell:
     config: RunConfig
     tunable: Tunable | None
     rows: list[Row]
-    """They share the tuning."""
+    """The rows that the model fills in this setting, all of which share its tuning."""
 
     def runs(self, tuned: bool) -> list[RunConfig]:
         runs = []
@@ -130,10 +130,8 @@ def _share_out(
             and (not key.startswith("model.") or key.split(".")[1] in options[model])
         ]
         if not takers and override in overrides:
-            raise TreebenchError(
-                f"{override} fits none of these models: {', '.join(models)}"
-                + f"; nor these datasets: {', '.join(datasets)}" * bool(scope)
-            )
+            nor = f"; nor these datasets: {', '.join(datasets)}" if scope else ""
+            raise TreebenchError(f"{override} fits none of these models: {', '.join(models)}{nor}")
         for taker in takers:
             shared[taker].append(override.removeprefix(f"{scope}:"))
     return shared

@@ -1,14 +1,18 @@
 """Running the cells of a plan, or only saying what would be run."""
 
+import math
 from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from treebench.config import RunConfig
+from treebench.config.overrides import last_value
 from treebench.jobs import driver, launching
 from treebench.jobs.grid import Corpora, as_runs
 from treebench.jobs.reproduce.cells import Cell
+from treebench.jobs.reproduce.estimate import Jobs, run_seconds
 from treebench.jobs.tunable import Tunable
 from treebench.store.record import is_finished
 from treebench.support.errors import DamagedFile
@@ -34,7 +38,7 @@ def describe(cells: Sequence[Cell], budget: Budget, runs_per_gpu: int | None) ->
     for cell in cells:
         config = cell.config
         needs = launching.needs(config, runs_per_gpu, fill_gpu=True)
-        share = f"1/{needs.runs_per_gpu} " * (needs.runs_per_gpu > 1)
+        share = f"1/{needs.runs_per_gpu} " if needs.runs_per_gpu > 1 else ""
         device = f"{share}GPU" if needs.gpu else "CPU"
         what = f"{config.model_name:{width}}  {config.setting.name:15}{device:>7}"
         is_known = True
@@ -42,20 +46,56 @@ def describe(cells: Sequence[Cell], budget: Budget, runs_per_gpu: int | None) ->
             is_known, state = _tuning_state(cell.tunable, budget)
             lines.append(f"tune  {what}  {state}  {shown(cell.tunable.folder)}")
         for run in cell.runs(tuned=is_known):
-            state = "finished" if is_finished(run.folder) and not run.general.force else "to do"
+            state = "finished" if _is_done(run) else "to do"
             rest = f"{state:8}  {shown(run.folder)}" if is_known else "after tuning"
             lines.append(f"run   {what}  seed {run.general.seed}  {rest}")
     return lines
 
 
+def count_jobs(cells: Sequence[Cell], budget: Budget) -> list[Jobs]:
+    """How many runs and trials there are, how many are done, and what the rest would cost."""
+    counted = []
+    for cell in cells:
+        model = last_value(cell.rows[0].overrides, "model") or cell.config.model_name
+        gpu = launching.needs_gpu(cell.config)
+        is_known = not cell.tunable or _tuning_state(cell.tunable, budget)[0]
+        if cell.tunable:
+            counted.append(_trials(cell.tunable, budget, model, cell.config, is_over=is_known))
+        for row in cell.rows:
+            runs = replace(cell, rows=[row]).runs(tuned=is_known)
+            done = sum(is_known and _is_done(run) for run in runs)
+            each = run_seconds(model, runs) if done < len(runs) else 0
+            counted.append(Jobs(model, len(runs), done, gpu, each and each * (len(runs) - done)))
+    return counted
+
+
+def _is_done(run: RunConfig) -> bool:
+    return is_finished(run.folder) and not run.general.force
+
+
+def _trials(
+    tunable: Tunable, budget: Budget, model: str, config: RunConfig, *, is_over: bool
+) -> Jobs:
+    """A trial costs as much as a run, and there are as many as the budget has time for."""
+    done = 0
+    with suppress(DamagedFile):
+        done = sum(trial.status != "open" for trial in read_journal(tunable.folder))
+    each = 0 if is_over else run_seconds(model, [config])
+    most = [budget.trials] if budget.trials else []
+    if budget.days and each:
+        most.append(budget.parallel * math.ceil(24 * 3600 * budget.days / each))
+    left = 0 if is_over else max(1, min(most, default=0) - done)
+    return Jobs(model, done + left, done, launching.needs_gpu(config), each and each * left)
+
+
 def known_folders(cells: Sequence[Cell], budget: Budget) -> list[Path]:
-    """Of the runs that do not wait for tuning."""
+    """The folders of the runs that do not wait for tuning."""
     known = [cell for cell in cells if not cell.tunable or _tuning_state(cell.tunable, budget)[0]]
     return [run.folder for cell in known for run in cell.runs(tuned=True)]
 
 
 def _tuning_state(tunable: Tunable, budget: Budget) -> tuple[bool, str]:
-    """Whether it is over, and the same in words."""
+    """Whether the tuning run is over, and the same in words."""
     try:
         trials = read_journal(tunable.folder)
     except DamagedFile:
