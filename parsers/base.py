@@ -137,6 +137,13 @@ class Parser(ABC):
     def load(self, folder: Path) -> None:
         """Read what `save` wrote into a new parser that has the same options."""
 
+    def revision_on(self, train: Sequence[Sentence], test: Sequence[Sentence]) -> int:
+        """The earliest revision that gives today's trees on this data. Its stored runs still count.
+
+        Override it if the change that raised `revision` matters only for some data.
+        """
+        return self.revision
+
     def perplexity(self, sentences: Sequence[Sentence]) -> float | None:
         """Language models override this, which makes them tunable."""
         return None

@@ -44,6 +44,11 @@ class System:
         return self.runs[0]
 
     @property
+    def revision(self) -> int:
+        """The latest revision among the runs. Any earlier one gives the same trees on this data."""
+        return max(run.record.revision for run in self.runs)
+
+    @property
     def source(self) -> str | None:
         """The digest of a user's own parser's code, if the runs recorded it."""
         return self.first.record.source

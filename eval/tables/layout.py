@@ -229,8 +229,8 @@ def _version(system: System, everywhere: Sequence[System]) -> tuple[str, ...]:
     ]
     if len({each.source for each in others}) > 1:
         options.append(_code(system))
-    if len({each.first.record.revision for each in others}) > 1:
-        options.append(f"revision {system.first.record.revision}")
+    if len({each.revision for each in others}) > 1:
+        options.append(f"revision {system.revision}")
     return tuple(options)
 
 

@@ -52,6 +52,10 @@ class CCL(Parser):
     def uses_seed(self) -> bool:
         return self.shuffle
 
+    def revision_on(self, train: Sequence[Sentence], test: Sequence[Sentence]) -> int:
+        is_affected = self._marks.need_unicode([*train, *test])
+        return 1 if self.revision == 2 and not is_affected else self.revision
+
     def train(self, train: Sequence[Sentence], dev: Sequence[Sentence]) -> Training:
         # Compile first, off the clock.
         learn(self._marks.encode([], {})[0], 1, self.top_labels, [range(0)])

@@ -1,7 +1,7 @@
 """Sentences as flat arrays of word numbers, with the marks taken out, for CCL and UPParse."""
 
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from itertools import chain, compress, pairwise, repeat
 from typing import Any, NamedTuple
@@ -53,7 +53,7 @@ class Marks:
         """The kind of a token that is flagged as punctuation, unless it is to be read as a word."""
         kind = self.by_form(form)
         # The lists decide about ASCII marks, and Unicode about those of other scripts.
-        if not kind and self.has_punctuation and not form.isascii() and is_stop(form):
+        if self._is_stop_by_unicode(form):
             return STOP
         if tag == NO_LABEL:
             # Plain text lacks the stop tags. Keyaki's covers all marks but brackets and quotes.
@@ -61,6 +61,19 @@ class Marks:
         if self.has_punctuation:
             return STOP if tag in self.stop_tags else kind or SKIPPED
         return kind
+
+    def need_unicode(self, sentences: Iterable[Sentence]) -> bool:
+        """Whether the sentences have a stop mark that neither the lists nor its tag make one."""
+        marks = {
+            each
+            for s in sentences
+            for each in compress(zip(s.words, s.tags, strict=True), s.punctuation)
+        }
+        return any(self._is_stop_by_unicode(w) and tag not in self.stop_tags for w, tag in marks)
+
+    def _is_stop_by_unicode(self, form: str) -> bool:
+        is_unlisted = not self.by_form(form) and not form.isascii()
+        return self.has_punctuation and is_unlisted and is_stop(form)
 
     def encode(
         self, sentences: Sequence[Sentence], numbers: dict[str, int], *, add_words: bool = False

@@ -58,6 +58,7 @@ class SupervisedParser(Parser):
 
     tags: Literal["predicted", "gold"]
 
+    revision = 2  # Sentences that are in the test set too are not trained on.
     model_kind = "supervised"
 
     needs_heads: ClassVar[bool] = False
@@ -102,6 +103,10 @@ class SupervisedParser(Parser):
     @property
     def uses_seed(self) -> bool:
         return False
+
+    def revision_on(self, train: Sequence[Sentence], test: Sequence[Sentence]) -> int:
+        learnt, tested = ({" ".join(s.forms).lower() for s in each} for each in (train, test))
+        return 1 if self.revision == 2 and learnt.isdisjoint(tested) else self.revision
 
     def train(self, train: Sequence[Sentence], dev: Sequence[Sentence]) -> Training:
         raise TreebenchError(f"{type(self).__name__} learns from trees: call train_on_trees")

@@ -54,6 +54,10 @@ class UPParse(Parser):
     def uses_seed(self) -> bool:
         return False
 
+    def revision_on(self, train: Sequence[Sentence], test: Sequence[Sentence]) -> int:
+        is_affected = self._marks.need_unicode([*train, *test])
+        return 1 if self.revision == 2 and not is_affected else self.revision
+
     def train(self, train: Sequence[Sentence], dev: Sequence[Sentence]) -> Training:
         compile_chunker()
         started = time.process_time()

@@ -87,8 +87,9 @@ def test_a_seed_is_not_replaced_or_left_behind_in_silence():
     assert "holds other trees as seed 1" in error_line(
         call("import", "left.txt", "name=Theirs", *BANK)
     )
-    forced = succeed("import", "left.txt", "name=Theirs", *BANK, "force=true")
-    assert "from an earlier import" in forced.stderr
+    forced = "import", "left.txt", "name=Theirs", *BANK, "force=true"
+    assert "of an earlier import" in error_line(call(*forced))
+    succeed(*forced, "seed=1")
     succeed("import", "left.txt", "name=Theirs", *BANK, "seed=3")
     assert [record.test == left.test for record in imported()] == [True, False, True]
 
@@ -115,7 +116,7 @@ def test_nothing_is_imported_unless_all_can_be(arguments, cause):
 def test_gold_trees_cannot_come_back_as_unsupervised():
     oracle = saved_in(succeed("run", "model=ubound", *BANK))
     for path in oracle, oracle / "test.pred":
-        assert "comes from gold trees" in error_line(call("import", path, "name=Theirs", *BANK))
+        assert read_record(saved_in(succeed("import", path, "name=Theirs", *BANK))).kind == "oracle"
 
 
 def test_an_imported_run_has_no_model():

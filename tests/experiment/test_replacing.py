@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.helpers import call, error_line, succeed, write_bank
+from treebench.config import compose, run_config
 from treebench.experiment import claiming
 from treebench.parsers.baselines import RightBranching
 from treebench.store import run_folder
@@ -80,3 +81,20 @@ def test_a_run_whose_trees_were_replaced_is_not_tabled():
     shutil.copy("run/test.gold", f"run/{run_folder.PREDICTED_FILE}")
     assert "test.pred: it does not give the score" in call("tables", "run").stderr
     assert "Right-branching" not in call("tables", "run").stdout
+
+
+@pytest.mark.parametrize(("model", "mark"), [("upparse", "۔"), ("treebank_pcfg", ".")])
+@pytest.mark.parametrize("is_affected", [False, True])
+def test_an_earlier_revision_counts_where_it_gives_the_same_trees(
+    model, mark, is_affected, monkeypatch
+):
+    for split in ("train", "test") if is_affected else ():
+        with Path("bank", split).open("a", encoding="utf-8") as file:
+            file.write(f"(S (NP (DT the) (NN dog)) (VBD slept) (. {mark}))\n" * 2)
+    command = [f"model={model}", *RUN[2:-1], "setting=len40_punct", "threads=1"]
+    kind = compose(command).parser_class
+    with monkeypatch.context() as patch:
+        patch.setattr(kind, "revision", 1)
+        patch.setattr(run_config, "_revisions", {})
+        succeed("run", *command)
+    assert ("already finished" in succeed("run", *command).stderr) != is_affected

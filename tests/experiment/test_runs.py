@@ -60,7 +60,7 @@ def test_the_default_run_and_what_it_leaves(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["runs"]
     assert {path.name for path in folder.glob("[!.]*")} == {
         *("config.yaml", "data.json", "history.jsonl", "log.txt", "metrics.json", "model"),
-        *("test.forms", "test.gold", "test.pred", "training.json"),
+        *("test.forms", "test.gold", "test.pred", "training.json", "paths.json", "sentences.json"),
     }
     metrics = json.loads((folder / "metrics.json").read_text())
     assert metrics["format"] == 2 and metrics["test"]["postprocessed"] is None
@@ -136,7 +136,7 @@ def test_the_ptb_command_on_a_section_layout(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
-        ("model=cmm", "no model 'cmm'; choose from: ccl, ccm"),
+        ("model=cmm", "branch, ccl, ccm, collins"),
         ("data=ktb", "choose from: ktb_len10_nopunct, "),
         ("model=prpn model.hiden=3", "the keys of model are: batch_size, "),
         ("sead=3", "no key 'sead'; choose from: data, dataset, device, "),
@@ -206,9 +206,9 @@ def test_a_run_is_not_reused_once_its_treebank_has_changed(tmp_path):
     config = compose(
         ["model=lbranch", "dataset=custom", f"dataset.root={trees}", f"runs={tmp_path}"]
     )
-    trees.write_text("(S (N a) (V b))\n" * 10)
+    trees.write_text("".join(f"(S (N a{n}) (V b))\n" for n in "abcdefghij"))
     experiment.run(config)
-    trees.write_text("(S (N a) (V c))\n" * 10)
+    trees.write_text("".join(f"(S (N a{n}) (V c))\n" for n in "abcdefghij"))
     with pytest.raises(TreebenchError, match="other data"):
         experiment.run(config)
 

@@ -98,11 +98,11 @@ def test_other_data_is_another_run(stored, commands):
     assert contents().items() > stored.items()
 
 
-def test_a_stopped_run_goes_on_as_if_it_had_never_stopped(commands):
+def test_a_stopped_run_goes_on_as_if_it_had_never_stopped(release, commands):
     [checkpoint] = Path("runs").glob("*/prpn_*_seed3_*/checkpoint.safetensors")
     result = succeed("run", *commands["stopped"])
     assert saved_in(result) == checkpoint.parent.resolve()
-    assert "resuming from step 3" in result.stderr
+    assert f"resuming from step {3 if release == 1 else 2}" in result.stderr
     unbroken = read_record(saved_in(succeed("run", *commands["stopped"], "runs=other")))
     resumed = read_record(checkpoint.parent)
     assert resumed.training.steps == unbroken.training.steps
@@ -154,7 +154,7 @@ def test_a_tuning_run_goes_on(stored, commands):
     ("command", "thing"), [("run", "student"), ("evaluate", "evaluation"), ("import", "import")]
 )
 def test_a_run_that_was_made_from_others_is_found(command, thing, stored, commands):
-    result = succeed(command, *commands[thing])
+    result = succeed(command, *commands[thing], "dataset.root=bank")
     assert "already finished" in result.stderr and contents() == stored
     assert saved_in(result) == Path(commands["folders"][thing]).resolve()
 
@@ -165,4 +165,4 @@ def test_a_class_that_has_moved_still_shares_a_row_with_its_old_seeds(model, com
     old = read_record(Path(commands["folders"][model]))
     new = read_record(saved_in(succeed("run", *commands["finished"][model], "seed=2")))
     assert (new.title, new.variant) == (old.title, old.variant)
-    assert (new.group == old.group) == (compose([f"model={model}"]).parser_class.revision == 1)
+    assert new.group == old.group

@@ -27,6 +27,7 @@ from treebench.store.identity import (
     PATHS,
     Identity,
     differences,
+    digest,
     flatten,
     identify,
     without,
@@ -37,6 +38,9 @@ from treebench.support.errors import TreebenchError
 from treebench.support.options import added_options
 
 Built = TypeVar("Built")
+
+_revisions: dict[tuple[Path, str], int] = {}
+"""`Parser.revision_on` by corpus and model, so that a grid reads its sentences once."""
 
 _ORACLE = "ubound"
 _ALSO_IN_VARIANTS = {"train_trees": None, "setting.vocabulary_size": None}
@@ -114,6 +118,18 @@ class RunConfig:
         """The revision of the model's code as it is today."""
         return self.parser_class.revision if self.parser_class else 1
 
+    @cached_property
+    def _revision_on_data(self) -> int:
+        """The earliest revision that gives the same result. Finding it may read the data."""
+        kind = self.parser_class
+        if kind is None or kind.revision_on is Parser.revision_on:
+            return self.revision
+        corpus = self.corpus()
+        if (key := (corpus.folder, digest(self.values["model"]))) not in _revisions:
+            learnt = [*corpus.train, *corpus.dev]
+            _revisions[key] = self.build_parser().revision_on(learnt, corpus.test)
+        return _revisions[key]
+
     @property
     def training_protocol(self) -> Protocol:
         """The protocol that spelt the model's words. In an evaluation it may not be `protocol`."""
@@ -127,7 +143,7 @@ class RunConfig:
 
     def to_store(self) -> dict[str, Any]:
         """`values` with the revision, which is known only once the model's code is imported."""
-        return self.values | {"revision": self.revision}
+        return self.values | {"revision": self._revision_on_data}
 
     def build_parser(self, runtime: Runtime | None = None) -> Parser:
         """A new, untrained parser."""
@@ -156,7 +172,7 @@ class RunConfig:
             for key, default in added_options(kind).items()
         }
         return identify(
-            self.to_store() if values is None else values,
+            self.values | {"revision": self.revision} if values is None else values,
             later,
             has_budget=self.parser_class is not None and self.parser_class.has_budget,
             is_supervised=self.learns_from_trees,
@@ -164,7 +180,7 @@ class RunConfig:
 
     def identity(self, values: Mapping[str, Any] | None = None) -> Identity:
         """The keys that, with the data's digest, decide the result of this run or of `values`."""
-        return without(self.named_identity(values), PATHS)
+        return without(self.named_identity(self.to_store() if values is None else values), PATHS)
 
     def training_identity(self, values: Mapping[str, Any] | None = None) -> Identity:
         """`identity` without the options that only affect decoding."""

@@ -43,7 +43,7 @@ class Provenance:
     source: str | None = added(None)
     """The digest of a user's own parser's code."""
     revision: int = added(1)
-    """The `Parser.revision` with which a stored run was made."""
+    """The earliest revision of the model that gives a stored run's result."""
     file_digests: dict[str, str] | None = added(None)
     """For each option of the model that names files, such as word vectors, their digest."""
     heads_digest: str | None = added(None)

@@ -152,7 +152,9 @@ def _taught(
     sentences = [getattr(corpus, split)[number] for split, numbers in parts for number in numbers]
     opinions = []
     # In a fixed order, so that the order in which they were named cannot break a tie.
-    for teacher in sorted(_teachers(config), key=lambda each: str(each.config.identity())):
+    for teacher in sorted(
+        _teachers(config), key=lambda each: str(each.config.identity(each.config.values))
+    ):
         shown = sentences
         if teacher.config.learns_from_trees and teacher.parser.needs_tags:
             examples = [example for part in parts for example in _annotated(corpus, *part)]

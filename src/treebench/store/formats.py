@@ -22,8 +22,10 @@ Record = TypeVar("Record")
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """One of our YAML files, as plain data: no tag runs code and no `${…}` is expanded."""
+    text = "\n".join(line for _, line in read_lines(path))
     try:
-        content = yaml.load("\n".join(line for _, line in read_lines(path)), yaml.CSafeLoader)
+        # libyaml is ten times as fast, but refuses the escapes of a path that is not UTF-8.
+        content = yaml.load(text, yaml.SafeLoader if "\\uDC" in text else yaml.CSafeLoader)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = place(path, mark.line + 1) if mark else path

@@ -12,7 +12,8 @@ _PARTS = {"raw": "this run", "postprocessed": "post-processed"}
 
 
 def summary(record: RunRecord, folder: Path) -> str:
-    dataset = record.dataset + " (synthetic)" * record.synthetic + " dev" * (record.split == "dev")
+    dataset = f"{record.dataset} (synthetic)" if record.synthetic else record.dataset
+    dataset += " dev" if record.split == "dev" else ""
     heading = f"{record.model} on {dataset}, {record.setting}, seed {record.seed}"
     if origin := record.trained_on:
         heading += f"; trained on {origin.dataset}, {origin.setting}"
