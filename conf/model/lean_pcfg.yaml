@@ -8,7 +8,7 @@ nonterminals: 24   # a multiple of 24
 preterminals: 48   # likewise
 epochs: 8          # each of 10,000 sentences, or of the whole text if it is shorter
 batch_size: 100
-rule_rate: 0.3     # the step of stepwise EM, for rules…
-word_rate: 0.15    # …and for words
+rule_rate: 0.7     # the step of stepwise EM, for rules…
+word_rate: 0.4     # …and for words
 smoothing: 0.02    # added to each word's count under each preterminal
 min_count: 3       # a rarer word is known only by its ending
