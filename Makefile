@@ -24,7 +24,10 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit( \
+		"treebench needs Python 3.11, 3.12 or 3.13, and $(PYTHON) is %d.%d. " % sys.version_info[:2] \
+		+ "Name another, as in: make demo PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[report]'

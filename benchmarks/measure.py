@@ -4,16 +4,29 @@ Everything runs on one thread and is timed in CPU seconds, beside the matmul rat
 """
 
 import importlib
+import os
 import random
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from treebench.config import compose
 from treebench.data.prepare.corpus import Corpus, prepare
 from treebench.data.trees.tree import Sentence
+
+# The peak of a child is at least its parent's size at the fork, so a small process starts it.
+_TIMER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+per_megabyte = 2**20 if sys.platform == "darwin" else 2**10
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / per_megabyte)
+"""
 
 
 @dataclass(frozen=True)
@@ -55,6 +68,14 @@ def cpu_seconds(work: Callable[[], object]) -> float:
     started = time.process_time()
     work()
     return time.process_time() - started
+
+
+def command_cost(*arguments: str | Path) -> tuple[float, float]:
+    """The CPU seconds and peak megabytes of a new Python process with these arguments."""
+    command = [sys.executable, "-c", _TIMER, sys.executable, *arguments]
+    printed = subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "1"})
+    seconds, megabytes = map(float, printed.split())
+    return seconds, megabytes
 
 
 def load(*overrides: str) -> tuple[Any, Corpus]:

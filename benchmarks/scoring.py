@@ -1,26 +1,15 @@
 """The commands that score files, each from a cold start, beside merely reading with NLTK."""
 
-import os
 import random
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.measure import Figure, load
+from benchmarks.measure import Figure, command_cost, load
 from treebench.data.trees.tree import Sentence, Tree
 from treebench.support.files import write_lines
 
 _LARGE = 100_000
 
-# The peak of a child is at least its parent's size at the fork, so a small process starts it.
-_TIMER = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-per_megabyte = 2**20 if sys.platform == "darwin" else 2**10
-print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / per_megabyte)
-"""
 _NLTK = """
 import sys, nltk
 for name in sys.argv[1:]:
@@ -41,9 +30,7 @@ def _random_tree(rng: random.Random, gold: Tree) -> Tree:
 
 
 def _figure(work: str, sentences: int, *arguments: str | Path) -> Figure:
-    command = [sys.executable, "-c", _TIMER, sys.executable, *arguments]
-    printed = subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "1"})
-    seconds, megabytes = map(float, printed.split())
+    seconds, megabytes = command_cost(*arguments)
     note = f"{sentences:,} sentences in {seconds:.2f} s and {megabytes:.0f} MB"
     return Figure(work, "sentences", sentences / seconds, note=note)
 

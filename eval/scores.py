@@ -33,7 +33,7 @@ class Tally:
             matches.append(match(gold, predicted, length))
 
     def matches(self, metric: Metric) -> Sequence[Match | None]:
-        """For each sentence. None for one that this metric leaves out."""
+        """Each sentence's counts, or None for a sentence that this metric leaves out."""
         return self._matches[metric.match]
 
     def score(self, metric: Metric, measure: str = "f1") -> float | None:
@@ -41,7 +41,7 @@ class Tally:
         return metric.score(counted, measure) if counted else None
 
     def between(self, shortest: int, longest: float) -> "Tally":
-        """Only the sentences of these lengths."""
+        """The tally of only the sentences of these lengths."""
         kept = [shortest <= length <= longest for length in self.lengths]
         part = Tally()
         part.lengths = list(compress(self.lengths, kept))

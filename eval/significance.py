@@ -24,22 +24,22 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Difference:
-    """F1 in percent."""
+    """Two systems' F1 in percent, and the confidence interval of their difference."""
 
     a: float
     b: float
     difference: float
-    """A less B."""
+    """A's score minus B's."""
     low: float
     high: float
     p_value: float
-    """Two-sided."""
+    """The two-sided p-value."""
 
 
 def compare(
     a: Sequence[Tally], b: Sequence[Tally], samples: int, seed: int
 ) -> dict[str, Difference]:
-    """By metric, for the counts of each system's runs on the same sentences."""
+    """Each metric's difference, from the counts of two systems' runs on the same sentences."""
     ours, theirs = (np.stack([_fractions(run) for run in runs]) for runs in (a, b))
     generator = np.random.default_rng(seed)
     f1_a, f1_b = _f1(ours.sum(1)).mean(0), _f1(theirs.sum(1)).mean(0)

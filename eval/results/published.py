@@ -34,7 +34,7 @@ class Paper:
     """What the paper calls its table for each dataset."""
     settings: tuple[str, ...]
     models: Mapping[str, tuple[str, ModelKind]]
-    """Those that it ran, in its order, with their titles and kinds."""
+    """The models that the paper ran, in its order, with their titles and kinds."""
     metrics: tuple[str, ...]
     """The columns of its table, as `tables --metrics` names them."""
     lengths: tuple[str, ...]
@@ -93,7 +93,7 @@ PAPERS = (LI2020, KIM2019)
 
 @cache
 def paper_cells(file: str = LI2020.file) -> dict[tuple[str, ...], Cell]:
-    """By dataset, setting, model, test length (`len10` or `all`) and metric."""
+    """A published figure, by dataset, setting, model, test length and metric."""
     with Path(__file__).with_name(file).open(encoding="utf-8", newline="") as lines:
         _header, *rows = csv.reader(lines, delimiter="\t")
     return {tuple(row[:5]): Cell(*(float(v) if v else None for v in row[5:9])) for row in rows}

@@ -23,14 +23,14 @@ class Benchmark:
     """The runs of one protocol, setting and split, over all datasets."""
 
     table: Table
-    """Its columns are the datasets."""
+    """A table whose columns are the datasets."""
     setting: str
     parts: list[Table]
     """The same runs as a table of one column for each dataset."""
 
     @property
     def has_mean(self) -> bool:
-        """Not where a dataset has two test sets, and so would count twice."""
+        """Whether there is a mean. There is none if a dataset has two test sets."""
         return len({part.data for part in self.parts}) == len(self.parts)
 
     def measures(self, choice: Choice) -> list[Measure]:
@@ -38,7 +38,7 @@ class Benchmark:
         return replace(choice, metrics=choice.metrics or headline).measures(self.table)
 
     def mean(self, cells: Sequence[Cell]) -> Cell:
-        """Of a row's cells, if it has a figure for every dataset."""
+        """The mean of a row's cells, if the row has a figure for every dataset."""
         parts = [[cell[part] for cell in cells] for part in range(len(Cell()))]
         means = (
             Figure(fmean(x.mean for x in each if x)) if self.has_mean and all(each) else None
@@ -48,7 +48,7 @@ class Benchmark:
 
 
 def benchmarks(tables: Sequence[Table], keeps_order: bool = False) -> Iterator[Benchmark]:
-    """With `keeps_order`, rows stay in the order in which they are met."""
+    """A benchmark for each protocol, setting and split. `keeps_order` leaves rows unsorted."""
     parts = defaultdict(list)
     for table in tables:
         for column in table.columns:
@@ -84,8 +84,9 @@ def by_dataset(benchmark: Benchmark, choice: Choice, found: RunsFolder) -> Sheet
         for part, column in zip(benchmark.parts, table.columns, strict=True)
         for note in notes(part, measures, found, column.heading)
     )
+    sets = f"{benchmark.setting}, dev sets" if table.split == "dev" else benchmark.setting
     return Sheet(
-        f"{benchmark.setting}{', dev sets' * (table.split == 'dev')}, {table.protocol} protocol",
+        f"{sets}, {table.protocol} protocol",
         [Group("", ["seeds", *(column.heading for column in table.columns), MEAN])],
         sections,
         f"{legend(table.rows, measures, sections)} {about_mean}",
@@ -94,7 +95,7 @@ def by_dataset(benchmark: Benchmark, choice: Choice, found: RunsFolder) -> Sheet
 
 
 def _joined(parts: Sequence[Table], whole: Table) -> Table:
-    """Rows with the same model and options become one."""
+    """The datasets' tables side by side. Rows with the same model and options become one."""
     rows: dict[object, Row] = {}
     for part in parts:
         (old,) = part.columns

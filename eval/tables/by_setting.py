@@ -39,7 +39,7 @@ def section_title(split: str, length: str) -> str:
 
 
 def paper_cell(table: Table, model: str, column: Column, length: str, metric: str) -> Cell:
-    """Empty unless the column's runs were tested on the paper's sentences."""
+    """The published figures, or none unless the column was tested on the paper's sentences."""
     if not (table.paper and table.in_paper) or table.has_other_test(column):
         return Cell()
     if not (cell := table.paper.cell(table.dataset, column.setting, model, length, metric)):
@@ -53,7 +53,7 @@ def is_in_paper(table: Table, row: Row) -> bool:
 
 
 def _lines(table: Table, measures: Sequence[Measure], length: str, paper: bool) -> list[Line]:
-    """With `paper`, each model's rows are followed by the paper's."""
+    """The table's lines. With `paper`, each model's rows are followed by the published ones."""
     ours = {
         (column, measure): marked(
             {row: measure.cell(row.systems.get(column), length) for row in table.rows}, measure
@@ -72,7 +72,7 @@ def _lines(table: Table, measures: Sequence[Measure], length: str, paper: bool) 
     lines = {}
     for row in table.rows:
         own = {key: cells[row] for key, cells in ours.items()}
-        label = row.label + f" {NOT_IN_PAPER}" * _is_marked(table, row)
+        label = f"{row.label} {NOT_IN_PAPER}" if _is_marked(table, row) else row.label
         lines[row] = [Line("runs", label, across(own, row))]
         theirs = {(c, m): paper_cell(table, row.model, c, length, m.name) for c, m in ours}
         if not (paper and any(map(any, theirs.values()))):
@@ -86,7 +86,7 @@ def _lines(table: Table, measures: Sequence[Measure], length: str, paper: bool) 
 
 
 def _is_marked(table: Table, row: Row) -> bool:
-    """A name of the user's choice is printed as it is."""
+    """Whether the row is marked as not in the paper. A name that the user chose never is."""
     return not (is_in_paper(table, row) or row.name)
 
 
@@ -111,7 +111,7 @@ def _seeds(row: Row, column: Column) -> str:
 
 
 def _is_as_published(system: System) -> bool:
-    """Not an ablation, nor a model that was trained on other data or by another program."""
+    """Whether the system is the paper's model, at its defaults or tuned, on the paper's data."""
     changed = system.first.record.variant.keys() - system.tuned
     return is_comparable(system.first.record) and not any(k.startswith("model.") for k in changed)
 

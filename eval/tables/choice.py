@@ -12,7 +12,7 @@ from treebench.support.errors import TreebenchError
 
 @dataclass(frozen=True)
 class Choice:
-    """What is left empty follows the layout of the protocol's paper."""
+    """The columns to show. A choice that is left empty follows the protocol's paper."""
 
     metrics: Sequence[str] = ()
     lengths: Sequence[str] = ()
@@ -41,7 +41,7 @@ def keep_rows(tables: Sequence[Table], selectors: Sequence[str]) -> list[Table]:
 
 
 def name_row(tables: Sequence[Table], selector: str, name: str) -> None:
-    """Of several selected rows, the name goes to one that has no further options."""
+    """Rename the selected row. If several match, take the one that has no further options."""
     _check_is_used(selector, tables)
     for table in tables:
         rows = _select(selector, table.rows)
@@ -56,7 +56,7 @@ def name_row(tables: Sequence[Table], selector: str, name: str) -> None:
 
 
 def _select(selector: str, rows: Iterable[Row]) -> list[Row]:
-    """A selector is a model's name, then any options of its label: `npcfg:nonterminals=8`."""
+    """The rows that match a model's name and any options, as in `npcfg:nonterminals=8`."""
     model, *options = (part.strip() for part in selector.split(":"))
     wanted = {each.removeprefix("model.").removeprefix("trainer.") for each in options}
     return [

@@ -35,7 +35,7 @@ def latex(sheets: Sequence[Sheet], left_out: Sequence[str]) -> Iterator[str]:
 
 
 def _height(line: Line) -> int:
-    """A post-processed score stands under the raw one."""
+    """The lines of type that a row takes. A post-processed score stands under the raw one."""
     return 1 + any(not isinstance(cell, str) and all(cell) for cell in line.cells)
 
 
@@ -61,7 +61,7 @@ def _spanning(columns: int, text: str) -> str:
 
 
 def _line(line: Line) -> str:
-    indent = r"\quad" * (line.kind != "heading")
+    indent = "" if line.kind == "heading" else r"\quad"
     row = [escape(line.label) if line.kind == "runs" else rf"{indent}\textit{{{line.label}}}"]
     for cell in line.cells:
         parts = [escape(cell)] if isinstance(cell, str) else cell_text(cell, line, _show)

@@ -24,7 +24,7 @@ class Column(NamedTuple):
 
     setting: str
     signature: Signature | None
-    """None until a run has finished."""
+    """The scores' signature, which is None until a run has finished."""
     heading: str
 
 

@@ -42,15 +42,15 @@ class Measure:
     name: str
     heading: str
     figure: Callable[[System, str, str], Figure | None]
-    """From a system, a part and a test length."""
+    """Computes the figure from a system, `raw` or `postprocessed`, and a test length."""
     legend: str = ""
     by_length: bool = True
-    """If not, it exists only for all lengths together."""
+    """Whether the measure exists for short sentences too, and not only for all lengths."""
     is_ranked: bool = True
     """Whether the highest is the best."""
     shows_sd: bool = True
     needs_trees: bool = False
-    """It cannot be had from `metrics.json`."""
+    """Whether the measure needs the run's trees, and not only its `metrics.json`."""
 
     def cell(self, system: System | None, length: str) -> Cell:
         if system is None or not (self.by_length or length == "all"):
@@ -59,7 +59,7 @@ class Measure:
 
 
 def find_measures(names: Iterable[str], systems: Iterable[System]) -> list[Measure]:
-    """`recall` stands for the recall of each of these systems' commonest labels."""
+    """The measures of these names. `recall` gives one for each of the commonest labels."""
     measures = []
     for name in names:
         if name == RECALL:
@@ -79,7 +79,7 @@ def find_measures(names: Iterable[str], systems: Iterable[System]) -> list[Measu
 
 
 def _over_seeds(values: Sequence[float | None]) -> Figure | None:
-    """Nothing unless every seed has a value: a row says how many seeds its figures are of."""
+    """The mean and deviation, or None if a seed lacks a value, since a row counts its seeds."""
     known = [value for value in values if value is not None]
     if len(known) < len(values):
         return None
@@ -96,7 +96,7 @@ def _max_f1(metric: str, system: System, part: str, length: str) -> Figure | Non
     return Figure(max(run.f1(part, length, metric) or 0 for run in system.runs))
 
 
-@lru_cache(maxsize=256)  # Its column and the notes both ask.
+@lru_cache(maxsize=256)  # Both the column and the notes need this figure.
 def _self_f1(system: System, part: str, length: str) -> Figure | None:
     """Sentence F1 with one seed's trees in place of the gold ones, over all pairs of seeds."""
     if len(system.runs) < 2 or part != system.first.main_part:

@@ -21,7 +21,7 @@ class Line(NamedTuple):
     kind: Literal["runs", "paper", "difference", "heading"]
     label: str
     cells: list[Cell | str]
-    """One for each column. Text is a number of seeds, or empty."""
+    """A cell for each column. A cell of text is a number of seeds, or empty."""
     starts_block: bool = False
 
 
@@ -85,6 +85,6 @@ def in_blocks(rows: Mapping[Row, list[Line]]) -> list[Line]:
 
 
 def extent(values: Iterable[float]) -> str:
-    """`2`, or `1.9–2.1`."""
+    """The range of the values, such as `2` or `1.9–2.1`."""
     ordered = sorted(values)
     return "–".join(dict.fromkeys(f"{value:.3g}" for value in (ordered[0], ordered[-1])))

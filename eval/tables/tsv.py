@@ -44,7 +44,7 @@ def tsv(records: Iterable[Record], paper: bool) -> str:
 
 
 def table_records(table: Table, choice: Choice) -> Iterator[Record]:
-    """Unless some are chosen, every metric and length, and all else that the printed table has."""
+    """A record for each cell, with every metric and length unless some are chosen."""
     names = choice.metrics or list(dict.fromkeys([*METRICS, *paper_of(table.protocol).metrics]))
     measures = replace(choice, metrics=names).measures(table)
     for length, row, column in product(choice.lengths or LENGTHS, table.rows, table.columns):

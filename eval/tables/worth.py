@@ -29,16 +29,16 @@ class Trees(NamedTuple):
 
     @property
     def figure(self) -> str:
-        """An interpolated number has two significant digits."""
+        """The number as it is printed: to two significant digits if it is interpolated."""
         number = float(f"{self.number:.2g}") if self.relation == "about" else self.number
         return f"{round(number):,}"
 
 
 class Worth(NamedTuple):
     trees: Trees
-    """From the mean of the draws, and the mean of the seeds."""
+    """The worth by the mean of the draws and the mean of the seeds."""
     least: Trees
-    """From the best draws, and the worst seed."""
+    """The worth by the best draws and the worst seed."""
     most: Trees
 
     def __str__(self) -> str:
@@ -66,7 +66,7 @@ class Comparison:
         return f"{self.table.title}, {self.column.heading}"
 
     def worth(self, label: str) -> Worth:
-        """By the supervised parser that needs the fewest trees."""
+        """A row's worth, measured by the supervised parser that needs the fewest trees."""
         seeds, found = self.levels[label], []
         for of_draws, level in (fmean, fmean(seeds)), (max, min(seeds)), (min, max(seeds)):
             lines = ({n: of_draws(f1) for n, f1 in curve.items()} for curve in self.curves.values())
@@ -86,13 +86,13 @@ def crossing(line: Mapping[int, float], level: float) -> Trees:
 
 
 def _sooner(trees: Trees) -> tuple[bool, float, bool]:
-    """Of lines that never reach a level, the longest says the most."""
+    """A sort key: fewer trees first. Among curves that never reach the level, the longest."""
     never = trees.relation == "more than"
     return never, -trees.number if never else trees.number, trees.relation == "about"
 
 
 def comparisons(tables: Sequence[Table], metric: str, length: str) -> Iterator[Comparison]:
-    """One for each test set on which a supervised parser has learnt from the treebank's trees."""
+    """A comparison for each test set that has a supervised parser trained on its treebank."""
     for table in tables:
         for column in table.columns:
             curves: dict[str, Curve] = defaultdict(dict)
@@ -113,7 +113,7 @@ def comparisons(tables: Sequence[Table], metric: str, length: str) -> Iterator[C
 
 
 def _scores(system: System, metric: str, length: str) -> list[float]:
-    """Of its raw or its post-processed trees, whichever are better."""
+    """Each seed's score, for the system's raw or post-processed trees, whichever are better."""
     parts = []
     for part in system.first.scores:
         scores = [run.f1(part, length, metric) for run in system.runs]

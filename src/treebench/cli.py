@@ -82,7 +82,7 @@ def _dispatch(name: str = "--help", *rest: str) -> int:
 
 
 def _give_up_on(stream: TextIO) -> None:
-    """If it cannot be written to, Python would complain again when it exits."""
+    """Silence a stream that cannot be written to, or Python would complain again on exit."""
     try:
         stream.flush()
     except OSError:

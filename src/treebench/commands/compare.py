@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from treebench.commands.shared.columns import aligned
 from treebench.commands.shared.inputs import Inputs, add_options
 from treebench.commands.shared.options import whole_number
 from treebench.eval.metrics import METRICS
@@ -102,15 +103,12 @@ def _text(result: dict[str, Any], a: list[Path], b: list[Path]) -> Iterator[str]
     for length, title in LENGTHS.items():
         if not result[length]:
             continue
-        interval = f"{CONFIDENCE}% interval"
-        yield f"\n{title:14}{'A':>8}{'B':>8}{'A - B':>9}{interval:>21}{'p':>9}{'agreement':>11}"
+        rows = [[title, "A", "B", "A - B", f"{CONFIDENCE}% interval", "p", "agreement"]]
         for metric, row in result[length].items():
-            interval = f"[{row['low']:+.2f}, {row['high']:+.2f}]"
+            difference = f"{row['difference']:+.2f}", f"[{row['low']:+.2f}, {row['high']:+.2f}]"
             p_value = f"{row['p_value']:.4f}" if row["p_value"] >= 5e-5 else "<0.0001"
-            yield (
-                f"{metric:14}{row['a']:8.2f}{row['b']:8.2f}{row['difference']:+9.2f}"
-                f"{interval:>21}{p_value:>9}{row['agreement']:11.2f}"
-            )
+            rows.append([metric, row["a"], row["b"], *difference, p_value, row["agreement"]])
+        yield from ("", *aligned(rows))
     processed = ", punctuation post-processed" if result["postprocessed"] else ""
     yield f"\n{result['samples']:,} samples, seed {result['seed']}{processed}"
     if len(a) == len(b) == 1:

@@ -84,7 +84,7 @@ def _options() -> argparse.ArgumentParser:
 
 
 def _configs(overrides: Sequence[str], is_small: bool) -> list[RunConfig]:
-    """One for each model that `model=` names, or else for each neural model of ours."""
+    """A config for each model that `model=` names, or else for each neural model of ours."""
     from treebench.doctor.examination import shrunk
     from treebench.parsers.shared.neural.parser import NeuralParser
 

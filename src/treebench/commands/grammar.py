@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from treebench.commands.shared.columns import aligned
 from treebench.commands.shared.options import add_model_options, whole_number
 from treebench.experiment.grammar import LONGEST_SAMPLE, describe_grammar
 from treebench.experiment.trained import TrainedParser
@@ -73,9 +74,11 @@ def _lines(found: dict[str, Any], top: int) -> Iterator[str]:
         yield from ("  " + " ".join(sample["words"]) for sample in found["samples"])
     scored = {unit: each for key, unit in _PARTS.items() if (each := found[key]["many_to_one"])}
     if scored:
-        yield f"\n{'Many-to-one':13}{'accuracy':>9}{'with one symbol':>17}{'nodes':>9}"
-    for unit, each in scored.items():
-        yield f"  {unit + 's':11}{each['accuracy']:9.2f}{each['baseline']:17.2f}{each['nodes']:9,}"
+        rows = [
+            [f"  {unit}s", each["accuracy"], each["baseline"], f"{each['nodes']:,}"]
+            for unit, each in scored.items()
+        ]
+        yield from ("", *aligned([["Many-to-one", "accuracy", "with one symbol", "nodes"], *rows]))
 
 
 def _symbol(symbol: dict[str, Any], unit: str, top: int) -> Iterator[str]:

@@ -12,7 +12,7 @@ from typing import Any
 
 from treebench.commands.shared.options import add_model_options, add_text_options
 from treebench.data.text import TextSentence, read_text, sentences_in
-from treebench.experiment.inspection import Inspection, Lacking
+from treebench.experiment.inspection import Inspection, Unsupported
 from treebench.experiment.trained import Tokens, TrainedParser
 from treebench.support.errors import TreebenchError
 from treebench.support.files import STDIN, place, read_lines
@@ -111,7 +111,7 @@ def _output(
     for field in _FIELDS if given.fields is None else given.fields:
         try:
             values = _FIELDS[field](inspection)
-        except Lacking:
+        except Unsupported:
             if given.fields is not None:
                 raise
             continue

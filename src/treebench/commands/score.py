@@ -62,6 +62,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _text(result: dict[str, Any]) -> Iterator[str]:
+    """The scores as text, aligned here since importing tabulate would add a fifth to the time."""
     parts = [result[length] or {} for length in LENGTHS]
     titles = (
         f"{title} ({part.get('sentences', 0):,})"

@@ -95,7 +95,7 @@ def with_text_defaults(overrides: Sequence[str]) -> list[str]:
 
 
 def _refuse_hidden_files(overrides: Sequence[str], folder: Path) -> None:
-    """Of a user's YAML file and a shipped one of the same name, Hydra silently takes ours."""
+    """Refuse a user's YAML file with a shipped one's name, since Hydra would silently take ours."""
     for override in overrides:
         group, _, names = override.lstrip("+").partition("=")
         for name in names.split(",") if group in (*_GROUPS, *_HYDRA_GROUPS) else ():

@@ -12,8 +12,8 @@ from treebench.support.errors import TreebenchError
 Item = TypeVar("Item")
 
 
-class Lacking(TreebenchError):
-    """The model has no such thing."""
+class Unsupported(TreebenchError):
+    """The model cannot give what was asked for, such as span marginals."""
 
 
 class Inspection:
@@ -63,7 +63,7 @@ class Inspection:
     def _ask(self, method: Callable[[list[Sentence]], list[Item] | None], what: str) -> list[Item]:
         found = method(self._shown)
         if found is None:
-            raise Lacking(f"{self._trained.config.model_name} has no {what}")
+            raise Unsupported(f"{self._trained.config.model_name} has no {what}")
         return found
 
     def _by_token(self, rows: list[list[float]]) -> list[list[float | None]]:

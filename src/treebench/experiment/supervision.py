@@ -32,7 +32,7 @@ _STOPPING_TREES = 300
 
 class Tested(NamedTuple):
     trees: list[Tree]
-    """With their unary chains collapsed, for the unlabelled scores."""
+    """The predicted trees with their unary chains collapsed, for the unlabelled scores."""
     cpu_s: float
     results: dict[str, Any]
     """Further keys of `test` in the record."""
@@ -135,7 +135,7 @@ def _heads(config: RunConfig) -> HeadTable | None:
 
 
 def _with_tags(sentences: Sequence[Sentence], trees: Sequence[Tree]) -> list[Sentence]:
-    """Under `acl2020` a sentence's own tags are not the real ones."""
+    """The sentences with the trees' tags, since under `acl2020` their own are not the real ones."""
     return [dataclasses.replace(s, tags=t.tags) for s, t in zip(sentences, trees, strict=True)]
 
 

@@ -13,7 +13,7 @@ from treebench.data.trees.punctuation import looks_like_punctuation
 from treebench.data.trees.tree import NO_LABEL, Bracket, Tree
 from treebench.eval.figures.stamp import check_replaceable, write_stamped
 from treebench.eval.report.packing import Confidence
-from treebench.experiment.inspection import Inspection, Lacking
+from treebench.experiment.inspection import Inspection, Unsupported
 from treebench.experiment.trained import Tokens, TrainedParser
 from treebench.store.record import RunRecord, read_record
 from treebench.store.run_folder import TEXT_PAGE_FILE, TEXT_TREES_FILE, locked
@@ -115,7 +115,7 @@ def _parse(
     ]
     parsed = iter(trained.parse(pieces))
     found = []
-    with suppress(Lacking):
+    with suppress(Unsupported):
         found = Inspection(trained, pieces).span_marginals() if with_confidence else []
     marginals = iter(found)
     trees: list[Tree] = []

@@ -39,7 +39,7 @@ def five_seeds(tunable: Tunable, overrides: list[str], hydra: DictConfig) -> str
 
 
 def _own_decoding(tunable: Tunable) -> list[str]:
-    """Needed where `best.yaml` has the decoding options of another command, which shares it."""
+    """Overrides that restore this command's decoding, where a shared `best.yaml` has another's."""
     ours = tunable.config.values["model"]
     usual = {key: ours[key] for key in tunable.decoding if key not in tunable.given}
     implied = usual | tunable.decoding_in_best()
@@ -59,6 +59,6 @@ def _config_folders(hydra: DictConfig) -> list[str]:
 
 
 def _as_typed(override: str) -> str:
-    """Without the quotes that the command line puts round a path by itself."""
+    """The override without the quotes that `prepare_overrides` puts round a path anyway."""
     bare = re.sub(r"='(.*)'$", r"=\1", override)
     return bare if prepare_overrides([bare]) == [override] else override

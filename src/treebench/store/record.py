@@ -26,7 +26,7 @@ class _Part(BaseModel):
 
 
 class Results(_Part):
-    """`raw` and `postprocessed` are both None for a run on text alone, which has no F1."""
+    """A run's test scores. A run on text alone has neither `raw` nor `postprocessed` ones."""
 
     raw: ScoresByLength | None
     postprocessed: ScoresByLength | None
@@ -61,7 +61,7 @@ class Origin(_Part):
     """The run whose model an evaluation scores."""
 
     run: str
-    """Its folder's name."""
+    """The name of that run's folder."""
     dataset: str
     setting: str
     protocol: str
@@ -87,7 +87,7 @@ class RunRecord(_Part):
     timing: Timing
     training: TrainingFacts
     group: str
-    """Equal for runs that differ in nothing but their seed, and perhaps their `source`."""
+    """A digest that is equal for runs that differ only in their seed, or in `source`."""
     variant: dict[str, Any]
     source: str | None = None
     """The digest of a user's own parser's code. None if the run did not record it."""

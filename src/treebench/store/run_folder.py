@@ -55,7 +55,7 @@ RESULT_FILES = (
     *(METRICS_FILE, TRIAL_FILE, TRAINING_FILE, MODEL_FOLDER, HISTORY_FILE, SENTENCES_FILE),
     *(CHECKPOINT_FILE, DAMAGED_CHECKPOINT_FILE, *TREE_FILES, FORMS_FILE, FAILURE_FILE, DATA_FILE),
 )
-"""In the order of deletion. The record is first, so a half-cleared run never counts as finished."""
+"""A run's results, in the order of deletion: without its record a run never counts as finished."""
 
 
 def walk(root: Path, on_error: Callable[[OSError], None]) -> Iterator[tuple[Path, set[str]]]:

@@ -67,7 +67,7 @@ def check_options(options: Any, prefix: str) -> None:
                 message = f"must be one of {choices}"
             for theirs, ours in _PLAIN_WORDS.items():
                 message = message.replace(theirs, ours)
-            item = "each item of " * any(type(step) is int for step in fault["loc"])
+            item = "each item of " if any(type(step) is int for step in fault["loc"]) else ""
             raise TreebenchError(
                 f"{item}{prefix}{name} {message}, not {fault['input']!r}"
             ) from None

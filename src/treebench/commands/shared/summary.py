@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from treebench.commands.shared.columns import aligned
 from treebench.eval.results.published import published_scores
 from treebench.eval.scores import LENGTHS
 from treebench.store.record import RunRecord
@@ -21,26 +22,21 @@ def summary(record: RunRecord, folder: Path) -> str:
     return "\n".join([*lines, f"signature {record.signature}", f"saved in {shown(folder)}"])
 
 
-def _scores(record: RunRecord) -> Iterator[str]:
+def _scores(record: RunRecord) -> list[str]:
     parts = {part: scores for part in _PARTS if (scores := getattr(record.test, part))}
     if not parts:
-        yield "no F1, as there are no gold trees"
-        return
+        return ["no F1, as there are no gold trees"]
     metrics = list(next(iter(parts.values()))["all"])
-    widths = [max(8, len(metric) + 2) for metric in metrics]
     paper = published_scores(record)
-
-    def row(title: str, values: list[float | None]) -> str:
-        cells = ("-" if value is None else f"{value:.2f}" for value in values)
-        return f"{title:18}" + "".join(map(str.rjust, cells, widths))
-
+    rows: list[list[str | float | None]] = []
     for length, title in LENGTHS.items():
-        yield f"{f'F1, {title}':18}" + "".join(map(str.rjust, metrics, widths))
+        rows.append([f"F1, {title}", *metrics])
         for part, scores in parts.items():
-            yield row(f"  {_PARTS[part]}", [(scores[length] or {}).get(m) for m in metrics])
+            rows.append([f"  {_PARTS[part]}", *map((scores[length] or {}).get, metrics)])
             theirs = [paper.get((part, length, metric)) for metric in metrics]
             if any(value is not None for value in theirs):
-                yield row("    paper", theirs)
+                rows.append(["    paper", *theirs])
+    return aligned(rows)
 
 
 def _remarks(record: RunRecord) -> Iterator[str]:
