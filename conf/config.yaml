@@ -11,7 +11,7 @@ defaults:
 protocol: ${dataset.protocol}  # acl2020, corrected or kim2019
 seed: 1
 device: auto      # auto, cpu, cuda or cuda:N
-threads: null     # null: as many as there are cores
+threads: null     # null: as many as the job has cores
 limit_eval: null  # only this many dev and test sentences; such a run never enters a table
 tuned: null       # a tuning run's best.yaml, whose options replace the model's defaults
 runs: runs        # the folder for all runs

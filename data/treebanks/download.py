@@ -6,7 +6,7 @@ import os
 import shutil
 import tempfile
 from pathlib import Path
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 from treebench.data.treebanks.options import Treebank
 from treebench.data.treebanks.registry import layout_of
@@ -51,7 +51,7 @@ def locate(treebank: Treebank) -> Path:
 
 
 def _digest(treebank: Treebank, root: Path) -> str | None:
-    """Of the treebank's files below `root`. None if some are missing."""
+    """The digest of the treebank's files below `root`, or None if some are missing."""
     layout = layout_of(treebank)
     try:
         if names := layout.remote_files(treebank):
@@ -64,27 +64,23 @@ def _digest(treebank: Treebank, root: Path) -> str | None:
 
 
 def _download(treebank: Treebank, source: dict[str, str], folder: Path) -> None:
-    import pooch  # Slow to import, and seldom needed.
+    from treebench.support.downloads import fetch  # Slow to import, and seldom needed.
 
     url = source["url"]
     names = layout_of(treebank).remote_files(treebank)
     log.info("downloading %s from %s", treebank.name, url)
-    pooch.get_logger().setLevel(logging.WARNING)
-    # It outlives a failed attempt, so that the next one fetches only what is missing.
+    cure = "try again, or fetch the treebank yourself and pass dataset.root=/path/to/it"
+    # This folder outlives a failed attempt, so that the next one fetches only what is missing.
     root = staging = folder.with_name(f"{folder.name}.partial")
     try:
         for name in names:
-            pooch.retrieve(f"{url}/{name}", None, Path(name).name, (staging / name).parent)
+            fetch(f"{url}/{name}", staging / name, cure)
         if not names:
-            unpack = pooch.Unzip(extract_dir="unpacked")
-            pooch.retrieve(url, None, "archive.zip", staging, processor=unpack)
+            fetch(url, staging / "archive.zip", cure)
+            with ZipFile(staging / "archive.zip") as archive:
+                archive.extractall(staging / "unpacked")
             (root,) = (staging / "unpacked").iterdir()
         is_expected = _digest(treebank, root) == source["sha256"]
-    except OSError as error:
-        raise TreebenchError(
-            f"could not download {url} ({type(error).__name__}); "
-            "try again, or fetch it yourself and pass dataset.root=/path/to/it"
-        ) from None
     except (BadZipFile, ValueError):
         is_expected = False
     if is_expected:

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from treebench.parsers.feature_ccm.lbfgs import Vector
 from treebench.parsers.shared.charts.compiled_spans import Chart, add_counts, span_edges
+from treebench.parsers.shared.compiled import cached
 from treebench.parsers.shared.contexts.events import Block, Events
 from treebench.parsers.shared.numbering import UNSEEN, Ids, Keys, numbers_of
 
@@ -74,7 +74,7 @@ class Features:
         return scores
 
 
-@njit(cache=True)
+@cached()
 def _add_looked_up(out: Vector, own: Vector, shared: Vector, numbers: Ids) -> None:
     for index in range(len(out)):
         out[index] = own[index] + shared[numbers[index]]

@@ -9,8 +9,9 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from treebench.parsers.shared.compiled import cached
 
 Vector = NDArray[np.float64]
 Objective = Callable[[Vector], tuple[float, Vector]]
@@ -21,7 +22,7 @@ _SUFFICIENT_RISE = 1e-4
 _TRIES = 30
 
 
-@njit(cache=True, fastmath={"reassoc"})
+@cached(fastmath={"reassoc"})
 def dot(one: Vector, other: Vector) -> float:
     total = 0.0
     for index in range(len(one)):
@@ -29,13 +30,13 @@ def dot(one: Vector, other: Vector) -> float:
     return total
 
 
-@njit(cache=True)
+@cached()
 def add_multiple(target: Vector, factor: float, added: Vector) -> None:
     for index in range(len(target)):
         target[index] += factor * added[index]
 
 
-@njit(cache=True, fastmath={"reassoc"})
+@cached(fastmath={"reassoc"})
 def _add_then_dot(target: Vector, factor: float, added: Vector, other: Vector) -> float:
     """Both of the above in one pass, since the time goes on reading memory."""
     total = 0.0

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from treebench.parsers.pcfg.decoding import Node
 from treebench.parsers.pcfg.inside import DenseRules
+from treebench.parsers.shared.compiled import cached
 
 Scores = NDArray[np.floating]
 
@@ -55,7 +56,7 @@ def _derive(root: Scores, rules: Scores, words: Scores) -> list[Node]:
     return nodes
 
 
-@njit(cache=True)
+@cached()
 def _fill(best: Scores, rules: Scores, words: Scores) -> None:
     """Fill `best` [end, parent, start] with the score of each span's best derivation.
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from treebench.parsers.shared.neural.kernels.products import matmul
+
 _LOG_EPSILON = math.log(1e-8)
 
 
@@ -45,7 +47,7 @@ class MemoryAttention:
         scores = (key[:, None] @ past[..., : self.size].mT)[:, 0]
         weights = gated_softmax(scores, self.log_gates[time, :, slots])
         self.looks.append(_Look(key, scores, weights))
-        return (weights[:, None] @ past)[:, 0]
+        return matmul(weights[:, None], past)[:, 0]
 
     def backward(
         self, time: int, d_summary: Tensor, d_memory: Tensor, d_log_gates: Tensor
@@ -64,7 +66,7 @@ class MemoryAttention:
 
         d_past.addcmul_(weights[..., None], d_summary[:, None])
         d_past[..., : self.size].addcmul_(d_scores[..., None], key[:, None])
-        return (d_scores[:, None] @ past[..., : self.size])[:, 0]
+        return matmul(d_scores[:, None], past[..., : self.size])[:, 0]
 
     def _reach(self, time: int) -> tuple[slice, slice]:
         """The rows of the memory that this time can see, and their slots."""

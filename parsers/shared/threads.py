@@ -1,9 +1,10 @@
 """Sharing compiled work among threads, with the results in order."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
+
+from treebench.support.cores import default_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -12,8 +13,8 @@ Result = TypeVar("Result")
 def in_threads(
     work: Callable[[Item], Result], items: Sequence[Item], threads: int | None, most: int
 ) -> Iterator[Result]:
-    """`map(work, items)` on the run's `threads`, or on all cores, but on no more than `most`."""
-    count = min(threads or os.cpu_count() or 1, most, len(items))
+    """`map(work, items)` on the run's `threads`, or the job's cores, but on no more than `most`."""
+    count = min(threads or default_threads(), most, len(items))
     if count <= 1:
         yield from map(work, items)
         return

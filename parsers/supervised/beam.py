@@ -14,8 +14,9 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from treebench.parsers.shared.compiled import cached
 
 Ints = NDArray[np.int64]
 Scores = NDArray[np.float32]
@@ -205,7 +206,7 @@ class _Beam:
         _offer(self.scores, self.states, self.moves, *offers, first_move, last_move, floors)
 
 
-@njit(cache=True)
+@cached()
 def _offer(
     kept_scores: NDArray[np.float64],
     kept_states: Ints,

@@ -12,9 +12,9 @@ from functools import lru_cache
 from typing import Generic, Self, TypeVar
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from treebench.parsers.shared.compiled import cached
 from treebench.parsers.shared.storage import Arrays
 from treebench.parsers.supervised.beam import (
     MOVE,
@@ -212,7 +212,7 @@ def _padded(derivations: Sequence[Ints]) -> tuple[Ints, NDArray[np.bool_]]:
     return moves, is_step
 
 
-@njit(cache=True)
+@cached()
 def _hash(atoms: Ints, templates: Ints, mask: int, features: Ints) -> None:
     for state in range(len(atoms)):
         for template in range(len(templates)):
@@ -225,7 +225,7 @@ def _hash(atoms: Ints, templates: Ints, mask: int, features: Ints) -> None:
             features[state, template] = value & mask
 
 
-@njit(cache=True)
+@cached()
 def _add_weights(
     weights: Scores, features: Ints, reach: NDArray[np.uint16], scores: Scores
 ) -> None:

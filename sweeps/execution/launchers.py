@@ -20,6 +20,7 @@ from typing import Any
 import submitit
 from submitit.core.utils import FailedJobError, FailedSubmissionError
 
+from treebench.support.cores import usable_cores
 from treebench.support.errors import TreebenchError, one_line
 from treebench.sweeps.execution import sbatch
 from treebench.sweeps.execution.sharing import SharedJob
@@ -188,11 +189,11 @@ class Local(Launcher):
         self.host = socket.gethostname()
         self.gpus = list(gpus)
         self.overloads_gpus = parallel is not None
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        cores = usable_cores()
         each = self.settings.get("cpus_per_task")
         # More than eight at once are likelier to run out of memory than to end sooner.
-        self.parallel = parallel or max(1, min((cores or 1) // (each or 1), 8))
-        self.threads = each or max(1, (cores or 1) // max(1, min(self.parallel, jobs)))
+        self.parallel = parallel or max(1, min(cores // (each or 1), 8))
+        self.threads = each or max(1, cores // max(1, min(self.parallel, jobs)))
         self.devices: dict[str, str] = {}
 
     def room(self, needs: Needs, active: Active) -> int:

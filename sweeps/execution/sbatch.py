@@ -10,6 +10,8 @@ _OPTION_OF_SETTING = {"timeout_min": "time", "mem_gb": "mem"}
 _OPTION_OF_VARIABLE = {"TIMELIMIT": "time", "MEM_PER_NODE": "mem", "ARRAY_INX": "array"}
 # Finding a job, its log and its warning again depends on these.
 _ALWAYS_OURS = {"array", "error", "job_name", "open_mode", "output", "signal", "time", "wait"}
+# Sites often set these to NONE. A job would then lose its data, its cache and its share of a GPU.
+_EXPORT_VARIABLES = {"SBATCH_EXPORT", "SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"}
 _ALTERNATIVES = [
     {"mem", "mem_per_cpu", "mem_per_gpu"},
     {"gpus", "gpus_per_node", "gpus_per_task", "gres"},
@@ -55,6 +57,8 @@ def without_rivals(
     ours = ours.union(*(group for group in _ALTERNATIVES if group & ours))
 
     def is_rival(name: str, value: str) -> bool:
+        if name in _EXPORT_VARIABLES:
+            return True
         if name == "SLURM_CLUSTERS":
             return "clusters" in ours
         if not name.startswith("SBATCH_"):

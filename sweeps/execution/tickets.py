@@ -98,12 +98,14 @@ def look_up(tickets: Iterable[Ticket]) -> dict[Ticket, State]:
 
 def _local_state(ticket: Ticket) -> State:
     pid = ticket.id or ticket.report().job
-    if not pid or ticket.host != socket.gethostname():
+    if not pid:
         return State()
     try:
         process = psutil.Process(int(pid))
-        # A process that is younger than the job has only inherited its number.
-        is_ours = process.create_time() < ticket.submitted + 60
+        # A process that is younger than the job has only inherited its number. Under another host
+        # name, so has an older one; but a Mac changes its name with the network.
+        delay_s = process.create_time() - ticket.submitted
+        is_ours = delay_s < 60 and (ticket.host == socket.gethostname() or delay_s > -5)
         return State("RUNNING") if is_ours and process.status() != psutil.STATUS_ZOMBIE else State()
     except psutil.Error:
         return State()

@@ -4,6 +4,7 @@ import csv
 import hashlib
 import shutil
 import threading
+from collections import Counter
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -18,6 +19,7 @@ from treebench.data.treebanks.download import locate
 from treebench.data.treebanks.registry import layout_of
 from treebench.data.trees.brackets import parse_tree
 from treebench.data.trees.forest import Forest
+from treebench.support import downloads
 from treebench.support.errors import TreebenchError
 
 with Path(__file__).with_name("prepared.tsv").open() as file:
@@ -130,6 +132,19 @@ def test_ptb_is_found_from_any_level(upper, tmp_path):
         find_files(compose(["dataset=ptb"]).treebank, wsj.parent)
 
 
+class BusyServer(SimpleHTTPRequestHandler):
+    """It turns away the first two requests for any path with `busy` in it."""
+
+    def do_GET(self):
+        self.server.requests[self.path] += 1
+        if "busy" in self.path and self.server.requests[self.path] < 3:
+            self.send_response(429)
+            self.send_header("Retry-After", "0")
+            self.end_headers()
+        else:
+            super().do_GET()
+
+
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     """A loopback server for the folder `served`, and an empty cache as the only other source."""
@@ -137,8 +152,9 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setenv("TREEBENCH_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     (tmp_path / "served").mkdir()
-    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "served")
+    handler = partial(BusyServer, directory=tmp_path / "served")
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as httpd:
+        httpd.requests = Counter()
         threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
         yield f"http://127.0.0.1:{httpd.server_port}"
         httpd.shutdown()
@@ -173,7 +189,11 @@ def test_downloads_are_checked_against_the_shipped_digest(
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("gone", "could not download"), ("page", "expected trees"), ("other.zip", "expected trees")],
+    [
+        ("gone", "download .*404"),
+        ("page", "expected trees"),
+        ("other.zip", "expected trees"),
+    ],
 )
 def test_a_bad_download_leaves_no_treebank(name, cause, server, tmp_path):
     (tmp_path / "served/page").write_text("<html>Please log in</html>")
@@ -183,6 +203,14 @@ def test_a_bad_download_leaves_no_treebank(name, cause, server, tmp_path):
     with pytest.raises(TreebenchError, match=cause):
         locate(compose(["dataset=ktb", f"dataset.download.url={server}/{name}"]).treebank)
     assert not (tmp_path / "cache/keyaki").exists()
+
+
+def test_a_download_outlasts_a_busy_server_and_has_the_usual_mode(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(downloads.RETRY, "backoff_factor", 0)
+    served, saved = tmp_path / "served/busy", tmp_path / "saved"
+    served.write_text("trees")
+    downloads.fetch(f"{server}/busy", saved, "")
+    assert (saved.read_text(), saved.stat().st_mode) == ("trees", served.stat().st_mode)
 
 
 def test_ptb_says_where_to_get_it(server):

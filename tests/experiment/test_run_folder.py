@@ -33,6 +33,8 @@ RIGHT = "def spans(n): return [(start, n) for start in range(n - 1)]"
 LEFT = "def spans(n): return [(0, end) for end in range(2, n + 1)]"
 MINE = ["run", "--config-dir", "conf", "model=mine"]
 
+FULL_DISK = Path("/dev/full")  # macOS has none.
+
 
 @pytest.fixture
 def own_parser(project, monkeypatch):
@@ -190,9 +192,10 @@ def test_a_full_disk_gets_one_line_and_the_run_goes_on_later(project, monkeypatc
         patch.setattr(os, "fsync", full_once_training_starts)
         line = error_line(call("run", "model=rbranch", "out=run"))
         assert line.endswith("run/training.json: No space left on device")
-        (folder / "log.txt").unlink()
-        (folder / "log.txt").symlink_to("/dev/full")
-        assert "No space left" in error_line(call("run", "model=rbranch", "out=run"))
+        if FULL_DISK.exists():
+            (folder / "log.txt").unlink()
+            (folder / "log.txt").symlink_to(FULL_DISK)
+            assert "No space left" in error_line(call("run", "model=rbranch", "out=run"))
     (folder / "log.txt").unlink()
     succeed("run", "model=rbranch", "out=run")
     assert not list(folder.glob(".*.partial"))
@@ -227,9 +230,10 @@ def test_a_closed_pipe_is_quiet_and_loses_no_work(arguments, project):
     assert ("already finished" in result.stderr) == ("run" in arguments)
 
 
+@pytest.mark.skipif(not FULL_DISK.exists(), reason="this system has no /dev/full")
 def test_standard_output_on_a_full_disk():
     command = [sys.executable, "-m", "treebench", "--help"]
-    with Path("/dev/full").open("w") as full:
+    with FULL_DISK.open("w") as full:
         result = subprocess.run(
             command, stdout=full, stderr=subprocess.PIPE, text=True, check=False
         )

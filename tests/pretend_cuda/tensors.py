@@ -142,6 +142,10 @@ def check(function, arguments, given):
     operation = function.overloadpacket
     if function.namespace == "mkldnn":
         raise RuntimeError(f"{function} has no CUDA kernel")
+    if function is aten.bmm.default and arguments[0].shape[2] == 1:
+        raise RuntimeError(
+            f"torch sends this bmm of inner size 1 to Triton, which needs a C compiler: {caller()}"
+        )
     if operation is aten._fused_adam_:
         for group in zip(*arguments[:4], strict=True):
             if len({(tensor.dtype, layout(tensor)) for tensor in group}) > 1:

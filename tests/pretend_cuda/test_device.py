@@ -70,3 +70,9 @@ def test_it_has_cudas_autocast_and_leaves_torch_as_it_was():
         product = torch.eye(2, device="cuda") @ torch.eye(2, device="cuda")
         assert (product.dtype, product.softmax(0).dtype) == (torch.bfloat16, torch.float32)
     assert (torch.cuda.is_available(), torch.accelerator.current_accelerator()) == before
+
+
+def test_a_product_that_needs_a_c_compiler_is_refused(pretend_gpu):
+    column, row = torch.ones(2, 3, 1, device="cuda"), torch.ones(2, 1, 4, device="cuda")
+    with pytest.raises(RuntimeError, match="Triton"):
+        column @ row

@@ -21,7 +21,7 @@ def lack_flock(monkeypatch, code=errno.ENOSYS):
     monkeypatch.setattr(locks, "LEASE_S", 0.9)
 
 
-@pytest.mark.parametrize("code", [None, errno.ENOSYS, errno.ENOLCK])
+@pytest.mark.parametrize("code", [None, errno.ENOSYS, errno.ENOLCK, 524])
 def test_a_live_holder_keeps_others_out(tmp_path, monkeypatch, code):
     monkeypatch.setattr(locks, "_PATIENCE_S", 0)
     if code:

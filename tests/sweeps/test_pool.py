@@ -119,8 +119,9 @@ def test_a_user_may_forbid_requeueing():
 )
 def test_a_variable_counts_only_where_the_launcher_is_silent(settings, gpu, lost):
     usable = {"PARTITION", "QOS", "ACCOUNT", "CONSTRAINT", "MEM_PER_CPU", "GRES"}
-    never = {"JOB_NAME", "TIMELIMIT", "OUTPUT", "NO_REQUEUE", "SIGNAL"}
-    environment = {f"SBATCH_{name}": "gpu:1" for name in usable | never} | {"HOME": "/"}
+    never = {"JOB_NAME", "TIMELIMIT", "OUTPUT", "NO_REQUEUE", "SIGNAL", "EXPORT"}
+    environment = {f"SBATCH_{name}": "gpu:1" for name in usable | never}
+    environment |= {"HOME": "/", "SLURM_EXPORT_ENV": "NONE"}
     kept = {f"SBATCH_{name}" for name in usable - set(lost.split())} | {"HOME"}
     assert set(sbatch.without_rivals(environment, settings, gpu)) == kept
 

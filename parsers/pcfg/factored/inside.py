@@ -22,7 +22,7 @@ from torch.nn.functional import pad
 from treebench.parsers.pcfg.chart import Scales, left_children, right_children, scale_words
 from treebench.parsers.pcfg.rules import Marginals, Rules
 from treebench.parsers.shared.neural.kernels.autograd import Function
-from treebench.parsers.shared.neural.kernels.products import linear, product_type
+from treebench.parsers.shared.neural.kernels.products import linear, matmul, product_type
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ class _Chart:
         _weights(self.table, 1).copy_(word_weights.unflatten(2, (2, -1)))
         for width in range(2, size):
             pairs = torch.mul(*_children(self.table, width))
-            totals = (self.scales.weigh_splits(width).mT @ pairs)[:, :, 0]
+            totals = matmul(self.scales.weigh_splits(width).mT, pairs)[:, :, 0]
             values = self.scales.rescale(width, totals, out=totals)
             if width < self.length:
                 for matrix, inputs in zip(matrices, self.inputs, strict=True):
@@ -201,7 +201,7 @@ def _times(rows: Tensor, matrix: Tensor) -> Tensor:
     if len(matrix) == 1:
         return linear(rows, matrix.squeeze(0))
     dtype = product_type(matrix)
-    return rows.to(dtype) @ matrix.mT.to(dtype)
+    return matmul(rows.to(dtype), matrix.mT.to(dtype))
 
 
 def _matrix_gradient(

@@ -7,10 +7,10 @@ spans of one width, in all sentences, are one run of memory, and the inner loops
 from functools import cache, lru_cache
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from treebench.data.trees.tree import Span
+from treebench.parsers.shared.compiled import cached
 from treebench.parsers.shared.numbering import Ids
 
 Chart = NDArray[np.float64]
@@ -19,19 +19,19 @@ _TIE = 1e-9
 """Log scores this close are equal, whatever the order in which they were added up."""
 
 
-@njit(cache=True, inline="always")
+@cached(inline="always")
 def row(length: int, width: int, start: int) -> int:
     return (width - 1) * (2 * length + 2 - width) // 2 + start
 
 
-@njit(cache=True, inline="always")
+@cached(inline="always")
 def _add_products(out: Chart, at: int, a: Chart, a_at: int, b: Chart, b_at: int, size: int) -> None:
     # Unsigned indices spare numba the check for negative ones, which prevents vectorising.
     for j in range(size):
         out[np.uintp(at + j)] += a[np.uintp(a_at + j)] * b[np.uintp(b_at + j)]
 
 
-@njit(cache=True, nogil=True)
+@cached(nogil=True)
 def potentials(yields: Ids, contexts: Ids, yield_odds: Chart, context_odds: Chart) -> Chart:
     """φ of each span. One word and the whole sentence are in every tree, so theirs is 1."""
     phi = np.ones(yields.shape)
@@ -42,7 +42,7 @@ def potentials(yields: Ids, contexts: Ids, yield_odds: Chart, context_odds: Char
     return phi
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@cached(nogil=True, error_model="numpy")
 def _inside_outside(phi: Chart, length: int) -> tuple[Chart, Chart]:
     lanes = phi.shape[1]
     weight = phi.ravel()
@@ -156,14 +156,14 @@ def split_marginals(length: int) -> Chart:
     return np.concatenate(rows)
 
 
-@njit(cache=True, nogil=True)
+@cached(nogil=True)
 def add_counts(counts: Chart, events: Ids, marginals: Chart) -> None:
     for span in range(events.shape[0]):
         for lane in range(events.shape[1]):
             counts[events[span, lane]] += marginals[span, lane]
 
 
-@njit(cache=True, nogil=True)
+@cached(nogil=True)
 def best_spans(log_phi: Chart, length: int) -> Ids:
     """[sentence, bracket, (start, end)] of the best trees. Ties go to the leftmost split."""
     lanes = log_phi.shape[1]

@@ -8,25 +8,31 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any, Literal
 
 import torch
 from torch import nn
 
 from treebench.parsers.base import Runtime
-from treebench.parsers.shared.neural.faults import naming_faults, why_no_gpu
+from treebench.parsers.shared.neural.faults import gpus_are_hidden, naming_faults, why_no_gpu
+from treebench.support.cores import usable_cores
 from treebench.support.errors import TreebenchError
 
 log = logging.getLogger(__name__)
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # From glibc's malloc.h.
+_DEVICE_FILES = Path("/dev")
 
 CPU_PIECE_BYTES = 480_000_000
-"""Fixed, so that a result on a CPU never depends on the machine's memory."""
+"""The size is fixed, so that a result on a CPU never depends on the machine's memory."""
 
 
-def choose_device(name: str) -> torch.device:
-    """What `device=` names. In a job that was given a GPU, `auto` never means the CPU."""
+def choose_device(name: str, *, to_train: bool = False) -> torch.device:
+    """The device that `device=` names.
+
+    `auto` does not mean the CPU in a job that was given a GPU, or to train on a machine with one.
+    """
     if name == "cpu":
         return torch.device("cpu")
     if not torch.cuda.is_available():
@@ -36,17 +42,25 @@ def choose_device(name: str) -> torch.device:
             raise TreebenchError(
                 f"this job was given a GPU and cannot use it: {why_no_gpu()}, or pass device=cpu"
             )
+        if to_train and _has_nvidia_gpu():
+            raise TreebenchError(
+                f"torch cannot use this machine's NVIDIA GPU: {why_no_gpu()}, or pass device=cpu"
+            )
         return torch.device("cpu")
     device = torch.device("cuda" if name == "auto" else name)
     if (device.index or 0) >= (count := torch.cuda.device_count()):
-        raise TreebenchError(
-            f"device={name}, but torch sees {count} GPU{'s' * (count > 1)}, numbered from 0"
-        )
+        raise TreebenchError(f"device={name}, but torch's GPUs are numbered from 0 to {count - 1}")
     return device
 
 
+def _has_nvidia_gpu() -> bool:
+    # A Slurm job without a GPU may see those of other jobs on its node.
+    is_ours = not (gpus_are_hidden() or "SLURM_JOB_ID" in os.environ)
+    return is_ours and any(_DEVICE_FILES.glob("nvidia[0-9]*"))
+
+
 def _slurm_gave_a_gpu() -> bool:
-    # The first two list the GPUs' numbers, and the third counts them.
+    # The first two variables list the GPUs' numbers, and the third counts the GPUs.
     listed = os.environ.get("SLURM_JOB_GPUS") or os.environ.get("SLURM_STEP_GPUS")
     return bool(listed) or os.environ.get("SLURM_GPUS_ON_NODE", "0") not in ("", "0")
 
@@ -56,11 +70,11 @@ def device_name(device: torch.device) -> str:
 
 
 def check_precision(device: torch.device, precision: str) -> None:
-    """Say so if the device lacks the hardware for `trainer.precision`."""
+    """Warn if the device lacks the hardware for `trainer.precision`."""
     if precision == "fp32":
         return
     if device.type == "cuda":
-        # Both came with Ampere.
+        # TF32 and bfloat16 both came with the Ampere GPUs.
         is_native = torch.cuda.get_device_capability(device) >= (8, 0)
     else:
         features = torch.cpu.get_capabilities()
@@ -71,7 +85,7 @@ def check_precision(device: torch.device, precision: str) -> None:
 
 
 def how_many_fit(device: torch.device, bytes_each: float, *, on_cpu: int = CPU_PIECE_BYTES) -> int:
-    """How many items of this size to take in one piece: at least one. It waits for nothing.
+    """How many items of this size to take in one piece: at least one. It does not synchronise.
 
     A piece may fill half of the GPU's memory that is free or already ours, and of our share if
     several runs have the GPU. The other half is for weights, gradients and fragmentation.
@@ -112,7 +126,7 @@ def computing(runtime: Runtime) -> Iterator[None]:
     _keep_freed_memory()
     device = choose_device(runtime.device)
     threads, determinism = torch.get_num_threads(), torch.get_deterministic_debug_mode()
-    torch.set_num_threads(runtime.threads or threads)
+    torch.set_num_threads(runtime.threads or min(threads, usable_cores()))
     # Adam's moments for rare words decay into denormals, which CPUs handle very slowly.
     torch.set_flush_denormal(True)
     if runtime.trainer.deterministic:
@@ -132,7 +146,7 @@ def computing(runtime: Runtime) -> Iterator[None]:
 
 @contextmanager
 def float32_as(precision: Literal["ieee", "tf32"]) -> Iterator[None]:
-    """How a GPU multiplies float32. Left alone, cuDNN rounds its inputs to TF32's ten bits."""
+    """Set how a GPU multiplies float32. Left alone, cuDNN rounds its inputs to TF32's ten bits."""
     backends: Any = torch.backends
     settings = [backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn]
     before = [setting.fp32_precision for setting in settings]

@@ -16,14 +16,11 @@ _OUT_OF_MEMORY = re.compile(
     r"|_ALLOC(ATION)?_FAILED",
     re.IGNORECASE,
 )
-_OF_THE_GPU = re.compile(
+_GPU_FAULT = re.compile(
     r"(CUDA|cuDNN) (\w+ )?error|CUDA call failed|CU[A-Z]+_STATUS_|NVIDIA driver|No CUDA GPUs"
+    r"|cuDNN version"
 )
-
-_OTHER_BUILD = (
-    "install a build of torch that suits this GPU and the CUDA version that nvidia-smi shows "
-    "(see https://pytorch.org/get-started/locally)"
-)
+_WRONG_BUILD = re.compile("no kernel image|too old|insufficient|ARCH_MISMATCH|PTX|with SM <")
 
 
 def is_out_of_memory(error: BaseException) -> bool:
@@ -33,7 +30,7 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 
 def is_gpu_fault(error: BaseException) -> bool:
-    return isinstance(error, torch.AcceleratorError) or bool(_OF_THE_GPU.search(str(error)))
+    return isinstance(error, torch.AcceleratorError) or bool(_GPU_FAULT.search(str(error)))
 
 
 @contextmanager
@@ -57,11 +54,16 @@ def naming_faults(device: torch.device) -> Iterator[None]:
         raise
 
 
+def gpus_are_hidden() -> bool:
+    return os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1", "NoDevFiles")
+
+
 def why_no_gpu() -> str:
-    """The cause and the cure, for when torch sees no GPU."""
+    """Why torch sees no GPU, and what to do about it."""
     if not torch.backends.cuda.is_built():
-        return f"torch {torch.__version__} is a build without CUDA; {_OTHER_BUILD}"
-    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) in ("", "-1", "NoDevFiles"):
+        return f"torch {torch.__version__} is a build without CUDA; {_other_build()}"
+    if gpus_are_hidden():
+        visible = os.environ["CUDA_VISIBLE_DEVICES"]
         return f"CUDA_VISIBLE_DEVICES={visible} hides every GPU; find what sets it, and remove that"
     try:
         torch.cuda.init()
@@ -73,17 +75,31 @@ def why_no_gpu() -> str:
 def _lack_of_memory(error: BaseException, device: torch.device) -> str:
     is_host = isinstance(error, MemoryError) or re.search("CPUAllocator|bad_alloc", str(error))
     is_shared = not is_host and os.environ.get("TREEBENCH_RUNS_PER_GPU", "1") != "1"
+    keys = "hydra.launcher.runs_per_gpu, model.batch_size" if is_shared else "model.batch_size"
     return (
-        f"out of memory on {'cpu' if is_host else device}; lower "
-        + "hydra.launcher.runs_per_gpu, " * is_shared
-        + "model.batch_size or the model's size, or run the same command with more memory, "
-        "which resumes from any checkpoint"
+        f"out of memory on {'cpu' if is_host else device}; lower {keys} or the model's size, "
+        "or run the same command with more memory, which resumes from any checkpoint"
+    )
+
+
+def _other_build() -> str:
+    """PyPI's torch is built for CUDA 13, which needs driver 580 and has no code for a V100."""
+    others = "https://pytorch.org/get-started/locally"
+    if (torch.version.cuda or "").startswith("12.6"):
+        return f"install a build of torch that suits this GPU and its driver (see {others})"
+    release = torch.__version__.partition("+")[0]
+    return (
+        f"install a build for CUDA 12.6, which suits GPUs up to the H100: pip install "
+        f"torch=={release}+cu126 --index-url https://download.pytorch.org/whl/cu126 "
+        f"(for newer GPUs see {others})"
     )
 
 
 def _cause_and_cure(error: BaseException) -> str:
     # The rest of torch's message is advice on debugging.
     cause = re.split(r"\n|\. ", str(error).strip())[0][:200]
-    if re.search("no kernel image|too old|insufficient|ARCH_MISMATCH|PTX", str(error)):
-        return f"{cause} (torch {torch.__version__}); {_OTHER_BUILD}"
+    if "cuDNN version incompatibility" in str(error):
+        return f"{cause}; torch brings its own cuDNN, so take any other out of LD_LIBRARY_PATH"
+    if _WRONG_BUILD.search(str(error)):
+        return f"{cause} (torch {torch.__version__}); {_other_build()}"
     return f"{cause}; try another node, and check it with nvidia-smi and `treebench doctor`"

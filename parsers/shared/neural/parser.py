@@ -89,6 +89,7 @@ class NeuralParser(Parser, Trainable, Generic[Network]):
 
     def train(self, train: Sequence[Sentence], dev: Sequence[Sentence]) -> Training:
         usable_train, usable_dev = self.usable(train, "training"), self.usable(dev, "dev")
+        choose_device(self.runtime.device, to_train=True)
         check_precision(self.device, self.runtime.trainer.precision)
         self.initialise(train)
         notes = {

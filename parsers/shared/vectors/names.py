@@ -9,13 +9,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pooch
 
 from treebench.parsers.shared.vectors.elmo import elmo_source
 from treebench.parsers.shared.vectors.fasttext import read_binary
 from treebench.parsers.shared.vectors.huggingface import download_model, model_source
-from treebench.parsers.shared.vectors.source import COMPRESSED, Matrix, Source, one_line
+from treebench.parsers.shared.vectors.source import COMPRESSED, Matrix, Source
 from treebench.parsers.shared.vectors.text import read_text
+from treebench.support.downloads import fetch
 from treebench.support.errors import TreebenchError
 from treebench.support.files import cache_folder
 from treebench.support.locks import holding
@@ -74,19 +74,11 @@ def _fetch(name: str) -> Path:
 
 def _download(url: str) -> Path:
     path = cache_folder() / "vectors" / url.rpartition("/")[2]
-    if path.exists():
-        return path
-    try:
-        # Of the jobs of a sweep one downloads. The others wait, and then pooch finds the file.
+    if not path.exists():
+        # One job of a sweep downloads. The others wait, and then `fetch` finds the file.
         with holding(Path(f"{path}.lock")):
             log.info("fetching %s", url)
-            pooch.get_logger().setLevel(logging.WARNING)
-            pooch.retrieve(url, None, path.name, path.parent)
-    except OSError as error:
-        raise TreebenchError(
-            f"cannot download {url} ({one_line(error)}); save it as {path}, or choose other "
-            "vectors with model.embeddings=…"
-        ) from None
+            fetch(url, path, f"save it as {path}, or choose other vectors with model.embeddings=…")
     return path
 
 

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from treebench.parsers.shared.compiled import cached
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -119,7 +120,7 @@ class Grammar:
         return nodes
 
 
-@njit(cache=True)
+@cached()
 def _follow_unaries(cell: Floats, rules: _Grouped, best: bool | np.bool_, pending: Floats) -> None:
     """`pending` is what each symbol has gained and not yet passed on."""
     for symbol in range(len(cell)):
@@ -143,7 +144,7 @@ def _follow_unaries(cell: Floats, rules: _Grouped, best: bool | np.bool_, pendin
             break
 
 
-@njit(cache=True)
+@cached()
 def _inside(chart: Floats, rules: _Grouped, unaries: _Grouped, best: bool, spare: Floats) -> None:
     for end in range(1, len(chart) + 1):
         for start in range(end - 1, -1, -1):
@@ -163,7 +164,7 @@ def _inside(chart: Floats, rules: _Grouped, unaries: _Grouped, best: bool, spare
             _follow_unaries(cell, unaries, best, spare)
 
 
-@njit(cache=True)
+@cached()
 def _outside(
     chart: Floats, inside: Floats, rules: _Grouped, unaries: _Grouped, spare: Floats
 ) -> None:

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from treebench.data.trees.transforms import Node, is_rest
 from treebench.data.trees.tree import Tree
+from treebench.parsers.shared.compiled import cached
 from treebench.parsers.supervised.counts import (
     TOP,
     Counts,
@@ -184,7 +184,7 @@ class Reduction:
         )
 
 
-@njit(cache=True)
+@cached()
 def _inside(nodes: _Nodes, forest: _Forest, inside: Floats, whole: Floats) -> None:
     """Leaves in `whole` each item's probability under its plain label. Leaves in `inside` its
     probability under each node as that node's parent sees it: cut or not."""
@@ -209,7 +209,7 @@ def _inside(nodes: _Nodes, forest: _Forest, inside: Floats, whole: Floats) -> No
             inside[own + node] += nodes.cut[node] * (total - inside[own + node])
 
 
-@njit(cache=True)
+@cached()
 def _outside(
     nodes: _Nodes,
     forest: _Forest,

@@ -79,7 +79,7 @@ def examine(runs: Sequence[dict[str, Any]], is_text_made_up: bool) -> dict[str, 
 
 def _describe_device(runtime: Runtime) -> str:
     with computing(runtime):
-        device = choose_device(runtime.device)
+        device = choose_device(runtime.device, to_train=True)
         versions = f"torch {torch.__version__}, Python {platform.python_version()}"
         if device.type == "cuda":
             # A build that lacks code for this GPU fails only at its first kernel.

@@ -99,7 +99,7 @@ def trained_model(
 
 
 def train(config: RunConfig, parser: Parser, corpus: Corpus) -> Training:
-    check_device(parser)
+    check_device(parser, to_train=True)
     check_lengths(config, "training", corpus.train)
     dev = limited(corpus.dev, config.general.limit_eval)
     where = "" if parser.wants_gpu else ", on the CPU"

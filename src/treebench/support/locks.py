@@ -16,9 +16,9 @@ log = logging.getLogger(__name__)
 LEASE_S = 120.0
 """Without `flock`, a lock is a file that its holder must touch at least this often."""
 
-# Long enough to outlast a look by `is_held`.
+# `is_held` takes the lock for a moment, and a try to take it must outlast that.
 _PATIENCE_S = 2
-_NO_FLOCK = {errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP}
+_NO_FLOCK = {errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, 524}  # Cray's DVS gives 524, ENOTSUPP.
 
 
 @contextmanager

@@ -28,6 +28,14 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     return torch.nn.functional.linear(left, right, bias)
 
 
+def matmul(left: Tensor, right: Tensor) -> Tensor:
+    """`left @ right` for batches of matrices whose inner size may be 1.
+
+    On a GPU, torch 2.13 sends such a product to Triton, which needs a C compiler on the node.
+    """
+    return left * right if left.shape[-1] == 1 else left @ right
+
+
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """As torch's own."""
     dtype = product_type(weight)

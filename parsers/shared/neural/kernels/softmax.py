@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from treebench.parsers.shared.neural.kernels.autograd import Function
-from treebench.parsers.shared.neural.kernels.products import product, product_type
+from treebench.parsers.shared.neural.kernels.products import matmul, product, product_type
 
 # A CPU gains from logits that stay in its cache, and a GPU from few launches.
 _LOGITS_AT_ONCE = {"cpu": 1 << 22, "cuda": 1 << 27}
@@ -75,10 +75,10 @@ class _Softmax(Function):
         totals = -counts.sum(1)[:, :, None]  # [group, row, 1]
         softmax = softmax.flatten(0, 1)
 
-        d_features = counts.mT @ torch.embedding(weight, words).to(full)
+        d_features = matmul(counts.mT, torch.embedding(weight, words).to(full))
         d_features.addcmul_(totals, product(softmax, weight.T).view_as(features))
         d_weight = product(softmax.T, (totals * features).flatten(0, 1).to(low).T).to(full)
-        d_weight.index_add_(0, words.flatten(), (counts @ features.to(full)).flatten(0, 1))
+        d_weight.index_add_(0, words.flatten(), matmul(counts, features.to(full)).flatten(0, 1))
         d_bias = None
         if ctx.needs_input_grad[2]:
             d_bias = (totals.flatten().to(low) @ softmax).to(full)

@@ -39,6 +39,7 @@ def raising(error):
 
 @pytest.fixture
 def no_gpu(monkeypatch):
+    monkeypatch.delenv("SLURM_JOB_ID", raising=False)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     for name in "SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE", "CUDA_VISIBLE_DEVICES":
         monkeypatch.delenv(name, raising=False)
@@ -63,6 +64,20 @@ def test_a_job_that_cannot_use_its_gpu_fails(is_built, environment, cause, no_gp
         with pytest.raises(TreebenchError, match=f"{cause}.*or pass device=cpu"):
             choose_device(name)
     assert choose_device("cpu") == CPU
+
+
+def test_nothing_trains_on_the_cpu_unasked_beside_an_unusable_gpu(no_gpu, project, monkeypatch):
+    monkeypatch.setattr("treebench.parsers.shared.neural.device._DEVICE_FILES", project)
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: False)
+    monkeypatch.setattr(torch.version, "cuda", None)
+    assert choose_device("auto", to_train=True) == CPU
+    (project / "nvidia0").touch()
+    assert "--index-url https://download.pytorch.org/whl/cu126" in error_line(
+        call("run", *small_overrides("npcfg"))
+    )
+    assert choose_device("auto") == choose_device("cpu", to_train=True) == CPU
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert choose_device("auto", to_train=True) == CPU
 
 
 def test_such_a_run_takes_no_step(no_gpu, project, monkeypatch):
@@ -142,6 +157,11 @@ def test_deterministic_is_in_force_during_the_run_alone(monkeypatch):
         ),
         (MemoryError(), "out of memory on cpu"),
         (torch.AcceleratorError(NO_KERNEL), "the GPU failed: .*no kernel image.*install a build"),
+        (RuntimeError("cuDNN version incompatibility: PyTorch was"), "the GPU.*LD_LIBRARY_PATH"),
+        (
+            RuntimeError("cuDNN version 91900 is not compatible with devices with SM < 7.5. "),
+            "the GPU failed.*install a build",
+        ),
         (torch.AcceleratorError("CUDA error: uncorrectable ECC error"), "the GPU .*another node"),
         (
             torch.cuda.DeferredCudaCallError("CUDA call failed lazily at initialization"),

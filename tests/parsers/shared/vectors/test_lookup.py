@@ -86,10 +86,10 @@ def test_elmo_is_downloaded_with_its_options(server):
 
 
 def test_a_failed_download_leaves_nothing_and_says_what_to_do(server, cache):
-    with pytest.raises(TreebenchError, match=r"cannot download .*404.*save it as .*vec\.gz"):
+    with pytest.raises(TreebenchError, match=r"could not download .*404.*save it as .*vec\.gz"):
         vectors("fasttext-ja")
     server.files["cc.ja.300.vec.gz"], server.withheld = gzip.compress(TEXT.encode()), 5
-    with pytest.raises(TreebenchError, match="cannot download"):
+    with pytest.raises(TreebenchError, match="could not download"):
         vectors("fasttext-ja")
     assert all(path.suffix == ".lock" for path in cache.iterdir())
     server.withheld = 0
