@@ -136,7 +136,7 @@ def read_trials(tuning: Path) -> list[dict[str, Any]]:
 def _read_yaml(path: Path) -> Options:
     """A YAML file's values by dotted key, to a depth of one section."""
     flat: Options = {}
-    for key, value in read_yaml(path).items():
+    for key, value in read_yaml(path, is_shared=True).items():
         if isinstance(value, dict):
             flat.update((f"{key}.{name}", each) for name, each in value.items())
         else:

@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from bisect import insort
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -101,13 +102,13 @@ class Table:
         return row
 
     def add(self, row: Row) -> None:
-        self.rows.append(row)
-        self.rows.sort(key=lambda each: row_order(each, self.protocol))
+        insort(self.rows, row, key=lambda each: row_order(each, self.protocol))
 
 
 def lay_out(found: RunsFolder) -> list[Table]:
     """A table for each dataset, protocol and split."""
     tables = []
+    versions = _versions(found.systems)
     everything = [*(system.first for system in found.systems), *found.unfinished]
     for key in sorted(set(map(_table_key, everything))):
         systems = [system for system in found.systems if _table_key(system.first) == key]
@@ -118,7 +119,7 @@ def lay_out(found: RunsFolder) -> list[Table]:
         table.columns = _columns(systems, settings)
         for column in table.columns:
             here = [system for system in systems if system.first.signature == column.signature]
-            for system, options in _describe(here, found.systems).items():
+            for system, options in _describe(here, versions).items():
                 table.row(system.first, options).systems[column] = system
         for model, (title, kind) in paper.models.items() if paper else ():
             if all(row.model != model for row in table.rows):
@@ -170,12 +171,11 @@ def _columns(systems: Sequence[System], settings: Iterable[str]) -> list[Column]
 
 
 def _describe(
-    systems: Sequence[System], everywhere: Sequence[System]
+    systems: Sequence[System], versions: Mapping[System, tuple[str, ...]]
 ) -> dict[System, tuple[str, ...]]:
     """The options to show for each system of a column: enough to tell them all apart."""
     described = {
-        system: tuple(dict.fromkeys(_own_options(system) + _version(system, everywhere)))
-        for system in systems
+        system: tuple(dict.fromkeys(_own_options(system) + versions[system])) for system in systems
     }
     for tell_apart in _differing_options, _fingerprint:
         alike = defaultdict(list)
@@ -208,30 +208,34 @@ def _own_options(system: System) -> tuple[str, ...]:
     )
 
 
-def _version(system: System, everywhere: Sequence[System]) -> tuple[str, ...]:
-    """What sets a model's code apart from that of its other runs, so that no row mixes two.
+def _versions(systems: Sequence[System]) -> dict[System, tuple[str, ...]]:
+    """What sets each system's code apart from its model's other runs, so that no row mixes two.
 
     An older run of a user's parser lists no overrides, so the options that differ are added.
     """
-    others = [each for each in everywhere if each.first.model == system.first.model]
-    options = [
-        option(key, value)
-        for key, value in system.first.config.items()
-        if system.source
-        and key.startswith("model.")
-        and key not in system.tuned
-        and any(
-            key not in each.tuned
-            and key not in each.first.record.variant
-            and each.first.config.get(key, value) != value
-            for each in others
-        )
-    ]
-    if len({each.source for each in others}) > 1:
-        options.append(_code(system))
-    if len({each.revision for each in others}) > 1:
-        options.append(f"revision {system.revision}")
-    return tuple(options)
+    by_model = defaultdict(list)
+    for system in systems:
+        by_model[system.first.model].append(system)
+    versions = {}
+    for alike in by_model.values():
+        unlisted = {system: _unlisted_options(system) for system in alike}
+        shown = {each for options in unlisted.values() for each in options.items()}
+        values_by_key = Counter(key for key, _ in shown)
+        sources, revisions = {s.source for s in alike}, {s.revision for s in alike}
+        for system, options in unlisted.items():
+            labels = [label for key, label in options.items() if values_by_key[key] > 1]
+            labels += [_code(system)] if len(sources) > 1 else []
+            labels += [f"revision {system.revision}"] if len(revisions) > 1 else []
+            versions[system] = tuple(labels)
+    return versions
+
+
+def _unlisted_options(system: System) -> dict[str, str]:
+    """The labels of the options of a user's parser that are neither tuned nor known as changed."""
+    run = system.first
+    listed = system.tuned | run.record.variant.keys()
+    keys = [key for key in run.config if key.startswith("model.") and key not in listed]
+    return {key: option(key, run.config[key]) for key in keys if system.source}
 
 
 def _code(system: System) -> str:

@@ -56,11 +56,15 @@ def cell_text(cell: Cell, line: Line, show: Callable[[Figure], str]) -> list[str
 
 def marked(cells: Mapping[Row, Cell], measure: Measure) -> dict[Row, Cell]:
     """A column's cells as they are shown, with the best of each part marked."""
+    # Figures that print alike are equally good.
+    rivals = [cell for row, cell in cells.items() if row.competes and measure.is_ranked]
+    best = [
+        max((round(figure.mean, 2) for cell in rivals if (figure := cell[part])), default=None)
+        for part in range(len(Cell()))
+    ]
 
     def mark(row: Row, part: int, figure: Figure) -> Figure:
-        # Figures that print alike are equally good.
-        rivals = [round(x.mean, 2) for r, cell in cells.items() if r.competes and (x := cell[part])]
-        is_best = measure.is_ranked and row.competes and round(figure.mean, 2) == max(rivals)
+        is_best = row.competes and round(figure.mean, 2) == best[part]
         return replace(figure, best=is_best, sd=figure.sd if measure.shows_sd else None)
 
     return {

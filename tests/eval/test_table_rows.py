@@ -8,6 +8,7 @@ from tests.eval.commands import records, refusal, rows
 from tests.eval.invented_runs import invent, invent_from_trees
 from treebench.eval.results.published import published_scores
 from treebench.store.record import read_record
+from treebench.support.errors import TreebenchError
 
 GOLD = ["(S (NP-SBJ (D a) (N b)) (VP (V c) (NP (D d) (N e))))", "(N f)"]
 RIGHT = ["(X (D a) (X (N b) (X (V c) (X (D d) (N e)))))", "(N f)"]
@@ -40,10 +41,12 @@ def test_an_old_seed_gets_the_new_metrics_from_its_trees(tmp_path, tables):
     assert rows(tables(*shown)) == {"PRPN": ["2", both, both, "**50.00**"]}
     assert (old / "metrics.json").read_bytes() == before
 
-    # Other trees are worth no more than none.
     (old / "test.pred").write_text("\n".join(LEFT))
-    assert rows(tables(*shown)) == {"PRPN": ["2", both, "–", "–"]}
+    with pytest.raises(TreebenchError, match="does not give the score"):
+        tables(*shown)
     (old / "test.pred").unlink()
+    tables(*shown)  # This clears what the failed command printed.
+    assert rows(tables(*shown)) == {"PRPN": ["2", both, "–", "–"]}
     assert "seed 1 did not record kim2019, and lacks its trees" in tables(*shown)
 
 
@@ -52,7 +55,7 @@ def test_an_old_seed_gets_the_new_metrics_from_its_trees(tmp_path, tables):
     [
         (["a1", "a1"], {"mine §": "2"}),
         (["a1", "b2"], {"mine (code a1) §": "1", "mine (code b2) §": "1"}),
-        ([None, "a1"], {"mine §": "2"}),
+        ([None, "a1"], {"mine (code a1) §": "1", "mine (code not recorded) §": "1"}),
         (
             [None, "a1", "b2"],
             {f"mine (code {code}) §": "1" for code in ("a1", "b2", "not recorded")},
@@ -64,7 +67,12 @@ def test_versions_of_a_users_parser_stay_apart(tmp_path, tables, sources, seeds)
         invent(tmp_path / str(seed), "mine", dataset="own", seed=seed, source=source)
     text = tables()
     assert {label: cells[0] for label, cells in rows(text).items()} == seeds
-    assert ("the code of seed 0 was not recorded" in text) == (sources == [None, "a1"])
+
+
+def test_a_row_names_the_versions_of_treebench_that_it_mixes(tmp_path, tables):
+    for seed, version in enumerate(["0.2.0", "0.3.0", "0.3.0"], 1):
+        invent(tmp_path / str(seed), seed=seed, versions={"treebench": version})
+    assert "treebench 0.2.0 made seed 1 and treebench 0.3.0 made seeds 2, 3" in tables()
 
 
 def test_evaluations_and_imports_say_what_they_are(tmp_path, tables):

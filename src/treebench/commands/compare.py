@@ -15,7 +15,6 @@ from treebench.commands.shared.options import whole_number
 from treebench.eval.metrics import METRICS
 from treebench.eval.scores import LENGTHS, Tally, predicted_spans
 from treebench.eval.significance import CONFIDENCE, compare
-from treebench.store.record import read_record
 from treebench.store.run_folder import finished_run_of
 from treebench.support.errors import TreebenchError
 
@@ -87,7 +86,12 @@ def _sides(given: argparse.Namespace) -> tuple[list[Path], list[Path]]:
 
 def _check_one_system(side: list[Path]) -> None:
     """Refuse runs on one side whose records show that they differ in more than their seed."""
-    runs = [(path, read_record(run)) for path in side if (run := finished_run_of(path))]
+    folders = {path: folder for path in side if (folder := finished_run_of(path))}
+    if len(folders) < 2:
+        return
+    from treebench.store.record import read_record  # Plain files are spared pydantic's import.
+
+    runs = [(path, read_record(folder)) for path, folder in folders.items()]
     for (one, first), (other, second) in pairwise(runs):
         if (first.group, first.source) != (second.group, second.source):
             raise TreebenchError(

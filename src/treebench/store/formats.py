@@ -1,7 +1,9 @@
 """The YAML and JSON-lines files of runs and sweeps. Each carries the number of its format."""
 
 import json
+import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,18 +22,37 @@ SWEEP_FORMAT = 2
 Record = TypeVar("Record")
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    """One of our YAML files, as plain data: no tag runs code and no `${…}` is expanded."""
+def read_yaml(path: Path, *, is_shared: bool = False) -> dict[str, Any]:
+    """One of our YAML files, as plain data: no tag runs code and no `${…}` is expanded.
+
+    Thousands of runs have most sections in common. With `is_shared` each distinct section is
+    parsed once, and the caller must not change what it gets.
+    """
     text = "\n".join(line for _, line in read_lines(path))
     try:
-        # libyaml is ten times as fast, but refuses the escapes of a path that is not UTF-8.
-        content = yaml.load(text, yaml.SafeLoader if "\\uDC" in text else yaml.CSafeLoader)
+        content = _by_section(text) if is_shared else _parse(text)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = place(path, mark.line + 1) if mark else path
         raise TreebenchError(f"{where}: bad YAML ({getattr(error, 'problem', None)})") from None
     check_format(path, content.get("format") if isinstance(content, dict) else None, FORMAT)
     return {key: value for key, value in content.items() if key != "format"}
+
+
+def _parse(text: str) -> Any:
+    # libyaml is ten times as fast, but refuses the escapes of a path that is not UTF-8.
+    return yaml.load(text, yaml.SafeLoader if "\\uDC" in text else yaml.CSafeLoader)
+
+
+_parse_once = lru_cache(maxsize=1000)(_parse)
+
+
+def _by_section(text: str) -> Any:
+    try:
+        sections = map(_parse_once, re.split(r"\n(?=\w+:)", text))
+        return {key: value for section in sections for key, value in section.items()}
+    except (yaml.YAMLError, AttributeError):  # Only the whole text gives an error's line.
+        return _parse(text)
 
 
 def write_yaml(path: Path, values: dict[str, Any]) -> None:

@@ -1,6 +1,6 @@
 """What one training step of each neural model asks of a GPU, counted on the pretend one.
 
-`python -m benchmarks.launches` prints the table of docs/gpu.md. With arguments such as
+`python -m tests.pretend_cuda.launches` prints the table of docs/gpu.md. With arguments such as
 `"urnng model.samples=4"`, it shows the lines that ask.
 """
 
