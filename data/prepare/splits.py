@@ -47,10 +47,11 @@ def clean_splits(files: Files, cleaner: Cleaner) -> tuple[Splits, list[str]]:
         pool = clean_text(Path(treebank.text), cleaner)
         test = splits.get("test", [])
         tested = {each.key.lower() for each in test if each.key}
-        splits = {"test": test, POOL: [each for each in pool if each.key.lower() not in tested]}
-        if not splits[POOL]:
+        unseen = [each for each in pool if each.key.lower() not in tested] if tested else pool
+        splits = {"test": test, POOL: unseen}
+        if not unseen:
             raise TreebenchError("every sentence of dataset.text is in the test set")
-        if copies := len(pool) - len(splits[POOL]):
+        if copies := len(pool) - len(unseen):
             warnings.append(
                 f"left out {copies:,} sentences of dataset.text that are in the test set"
             )

@@ -129,8 +129,10 @@ class Dialect:
 
 def _may_have_numbered_leaves(forest: Forest) -> bool:
     """Whether some tree has only leaves that `refuse_numbered_leaves` would look at."""
-    others = forest.count_by_tree(~forest.words_where(_NUMBERED.fullmatch))
-    return not others.all()
+    first_words = forest.words[forest.bounds[:-1]].tolist()
+    if not any(_NUMBERED.fullmatch(forest.word_types[word]) for word in first_words):
+        return False
+    return not forest.count_by_tree(~forest.words_where(_NUMBERED.fullmatch)).all()
 
 
 def refuse_numbered_leaves(tree: Tree, path: Path, line: int, *, is_first: bool) -> None:

@@ -5,7 +5,7 @@ A method of `Forest` does to every tree what the method of `Tree` with the same 
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from itertools import count, pairwise
@@ -61,7 +61,7 @@ class Forest:
         None for any other text: `scan` reads that, or names its fault.
         """
         before, *pieces = text.split(b"(")
-        types, ids = numbered(list(map(bytes.rstrip, pieces)))
+        types, ids = numbered(map(bytes.rstrip, pieces))
         try:
             label_types, word_types, closers = zip(*map(_read_piece, types), strict=True)
         except ValueError:
@@ -80,10 +80,11 @@ class Forest:
         closed_depth = depth[closing] + np.cumsum(closes)[closing] - np.arange(len(closing))
         ends = np.empty_like(opening)
         ends[_stable_order(depth[opening])] = tokens[closing[_stable_order(closed_depth)]]
-        leaves = ids[is_leaf]
-        return cls(
-            word_types, label_types, bounds, leaves, leaves, tokens[opening], ends, ids[opening]
-        )
+        # Labels are far fewer than pieces, and all later steps go through each list of types.
+        distinct_labels, label_of_piece = numbered(label_types)
+        words = ids[is_leaf]
+        tags, labels = label_of_piece[words], label_of_piece[ids[opening]]
+        return cls(word_types, distinct_labels, bounds, words, tags, tokens[opening], ends, labels)
 
     def trees(self) -> Iterator[Tree]:
         words = _objects(self.word_types)[self.words].tolist()
@@ -199,10 +200,14 @@ def _read_piece(piece: bytes) -> tuple[str, str, int]:
     return intern(label), intern(word), closers.count(")")
 
 
-def numbered(items: Sequence[Any]) -> tuple[list[Any], Ints]:
-    """The distinct items, and the index of each item among those."""
+def numbered(items: Iterable[Any]) -> tuple[list[Any], Ints]:
+    """The distinct items, and the index of each item among those.
+
+    >>> numbered("abac")
+    (['a', 'b', 'c'], array([0, 1, 0, 2]))
+    """
     numbers: dict[Any, int] = defaultdict(count().__next__)
-    ids = np.fromiter(map(numbers.__getitem__, items), np.intp, len(items))
+    ids = np.fromiter(map(numbers.__getitem__, items), np.intp)
     return list(numbers), ids
 
 
