@@ -42,7 +42,7 @@ class Protocol:
     normalise: Callable[[str], str] = mask_numbers
     """From a token as it is spelt to the word that a parser sees, if the vocabulary has it."""
     standing_words: tuple[str, ...] = (NUMBER,)
-    """In every vocabulary, seen or not."""
+    """The words that are in every vocabulary, seen or not."""
     writes_parser_words: bool = True
     """Prepared files show the words as a parser sees them. If not, they are only lower-cased."""
     min_count: int = 2

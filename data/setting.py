@@ -12,10 +12,10 @@ from treebench.support.options import Count, added, check_options
 @dataclass(frozen=True)
 class Setting:
     max_length: Annotated[int, Field(ge=1, le=MAX_PARSE_TOKENS)]
-    """For train and, unless the protocol spares it, dev. Test sentences have no limit."""
+    """The most tokens in a train sentence and, under most protocols, in a dev one."""
     punctuation: bool
     vocabulary_size: Count | None = added(None)
-    """None leaves it to the protocol."""
+    """How many of the commonest words to keep. None leaves that to the protocol."""
 
     def __post_init__(self) -> None:
         check_options(self, "setting.")

@@ -13,7 +13,7 @@ from treebench.data.vocabulary import UNKNOWN
 
 @dataclass(frozen=True)
 class TokenReader:
-    """All that it needs is in a run's `config.yaml` and `data.json`."""
+    """Turns tokens into a `Sentence`. All that it needs is in a run's config and `data.json`."""
 
     protocol: Protocol
     vocabulary: frozenset[str]
@@ -24,7 +24,7 @@ class TokenReader:
     """See `surprising_forms`."""
 
     def sentence(self, words: Sequence[str], tags: Sequence[str] | None = None) -> Sentence:
-        """Marks are known by their tags, or else by their forms. No token is removed."""
+        """The tokens as a sentence, with none removed. Marks are known by tag, or else by form."""
         forms = tuple(map(escape, words))
         normalised = [self.protocol.normalise(form) for form in forms]
         if tags is None:

@@ -12,7 +12,11 @@ _DIGITS = re.compile(r"[0-9][0-9,.]*")
 
 
 def mask_floats(form: str) -> str:
-    """Lower case, or `[num]` for `1,000` and all that `float` accepts, even `nan`."""
+    """Lower case, or `[num]` for `1,000` and all that `float` accepts.
+
+    >>> [mask_floats(form) for form in ("1,000", "NaN", "3rd")]
+    ['[num]', '[num]', '3rd']
+    """
     word = form.lower()
     if _GROUPED_DIGITS.fullmatch(word):
         return NUMBER
@@ -29,7 +33,11 @@ def mask_numbers(form: str) -> str:
 
 
 def mask_digits(form: str) -> str:
-    """Lower case, with `N` for each stretch of digits: `1980s` becomes `Ns`."""
+    """Lower case, with `N` for each stretch of digits.
+
+    >>> mask_digits("1980s")
+    'Ns'
+    """
     return _DIGITS.sub("N", form.lower())
 
 

@@ -33,7 +33,7 @@ class TrainerOptions:
 
 @dataclass(frozen=True)
 class Runtime:
-    """What a run lends its parser, apart from the model's own options."""
+    """The settings that a run gives its parser, apart from the model's own options."""
 
     seed: int = 1
     device: str = "cpu"
@@ -55,13 +55,13 @@ class Training:
     """What training reports. It goes into `metrics.json`."""
 
     cpu_s: float
-    """Parameter updates only: no validation, saving or compilation."""
+    """CPU seconds of parameter updates, without validation, saving or compilation."""
     sentences: int
-    """Counted again on every pass."""
+    """The sentences trained on, counted again on every pass."""
     epochs: float = 1
     steps: int | None = None
     wall_s: float | None = None
-    """Needed only from a parser that resumes, as it adds up over several processes."""
+    """Seconds by the clock. Only a parser that resumes must give them, summed over processes."""
     stopped_by: str = "schedule"
     budget_cut: bool = False
     """Whether a limit ended training before the model's own schedule did."""
@@ -103,7 +103,7 @@ class Parser(ABC):
     """The longest sentence that it parses."""
 
     postprocessing: ClassVar[Literal["delete", "reparse", "built_in"]] = "delete"
-    """How it comes by a tree over the words alone, into which punctuation is then put back.
+    """How the parser gets a tree over the words alone, into which punctuation is put back.
 
     `delete`: take the marks out of its tree. `reparse`: parse again without them.
     `built_in`: `parse` does all of it, so there are only post-processed scores.
@@ -113,7 +113,7 @@ class Parser(ABC):
     """Options that make it quick to train, for the contract tests that every model inherits."""
 
     runtime: Runtime = Runtime()
-    """Set by the run before it calls any method."""
+    """The run sets this before it calls any method."""
 
     def __init_subclass__(cls, **arguments: Any) -> None:
         super().__init_subclass__(**arguments)
@@ -123,7 +123,7 @@ class Parser(ABC):
 
     @abstractmethod
     def train(self, train: Sequence[Sentence], dev: Sequence[Sentence]) -> Training | None:
-        """Learn. If nothing is reported, the whole call is timed as one pass."""
+        """Learn from the sentences. If no `Training` is returned, the call is timed as one pass."""
 
     @abstractmethod
     def parse(self, sentences: Sequence[Sentence]) -> list[Tree]:
@@ -145,7 +145,7 @@ class Parser(ABC):
         return self.revision
 
     def perplexity(self, sentences: Sequence[Sentence]) -> float | None:
-        """Language models override this, which makes them tunable."""
+        """The perplexity per word. Language models override this, which makes them tunable."""
         return None
 
     def recorded_perplexity(self, sentences: Sequence[Sentence]) -> float | None:
@@ -164,7 +164,7 @@ class Parser(ABC):
     # What a model has to show beside its trees: an item for each sentence, or None if it lacks it.
 
     def sentence_log_probabilities(self, sentences: Sequence[Sentence]) -> list[float] | None:
-        """In nats, and minus infinity for a sentence that it cannot generate."""
+        """log p(sentence) in nats, or minus infinity if the model cannot generate the sentence."""
         return None
 
     def word_surprisals(self, sentences: Sequence[Sentence]) -> list[list[float]] | None:

@@ -87,7 +87,7 @@ class RandomTrees(Baseline):
         return super().train(train, dev)
 
     def parse(self, sentences: Sequence[Sentence]) -> list[Tree]:
-        # A generator for each sentence, so that its tree does not depend on the others.
+        # Each sentence has its own generator, so that its tree does not depend on the others.
         return [
             sentence.tree(
                 random_spans(len(sentence), random.Random(f"{self.seed} {sentence.words}"))
@@ -108,7 +108,7 @@ class RandomTrees(Baseline):
 
 
 def random_spans(length: int, rng: random.Random) -> list[Span]:
-    """Such growth is Pólya's urn, which makes every split of a span equally likely."""
+    """A random tree's spans. Splitting random leaves makes all split points equally likely."""
     spans, waiting = [], [(0, length)]
     while waiting:
         start, end = waiting.pop()

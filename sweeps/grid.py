@@ -43,7 +43,7 @@ class Submission:
 
     @classmethod
     def read(cls, folder: Path) -> "Submission":
-        """A damaged record counts as none. The run's lock keeps a forgotten job from doing harm."""
+        """Read a run's record. A damaged one counts as none, as the run's lock guards its job."""
         try:
             return next(iter(read_sweep_records(folder / JOB_FILE, cls)), cls())
         except DamagedFile as error:
@@ -59,7 +59,7 @@ def members(sweep: Path) -> list[Path]:
 
 
 class Grid:
-    """Runs may be added while the pool is at work."""
+    """The runs of one sweep. More may be added while the pool is at work."""
 
     def __init__(self, folder: Path, pool: Pool) -> None:
         self.folder, self.pool = folder.resolve(), pool

@@ -42,7 +42,7 @@ _NOT_CONTENT = frozenset({"name", "root", "download", "protocol", "text"})
 
 @contextmanager
 def _without_garbage_collection() -> Iterator[None]:
-    """Sentences have no reference cycles, and looking for some takes a tenth of the time."""
+    """Pause the garbage collector, which takes a tenth of the time and finds no cycle here."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -65,13 +65,13 @@ class Corpus:
     """The commonest words first. Any other reaches a parser as `[unk]`."""
     punctuation_tags: frozenset[str]
     known_marks: dict[str, bool]
-    """For `TokenReader`: the forms that training mostly saw as other than they look."""
+    """The forms that training mostly saw as other than they look. See `surprising_forms`."""
     has_gold: bool
     """False for plain text without a treebank, whose test set is empty."""
     test_in_train: int
     """How many test sentences also occur in train, letter case aside."""
     _parser_word: Callable[[str], str] = field(repr=False, compare=False)
-    """From a form to the word that a parser sees."""
+    """The function from a form to the word that a parser sees."""
     _annotated_lines: Callable[[str], list[str]] = field(repr=False, compare=False)
     sources: tuple[Path, ...] = field(default=(), repr=False, compare=False)
     """The treebank's files from which it was made."""
@@ -238,7 +238,7 @@ class _Source:
         return kind(self.treebank, self.protocol, punctuation=self.punctuation, annotated=annotated)
 
     def _clean(self, folder: Path) -> Facts:
-        """A tree that is left out leaves an empty line, so that the rows of all files agree."""
+        """Write the cleaned trees. One that is left out leaves an empty line, so rows agree."""
         log.info("preparing %s under %s", self.treebank.name, self.protocol.name)
         cleaner = self._cleaner(annotated=False)
         splits, warnings = clean_splits(self.files, cleaner)

@@ -73,13 +73,9 @@ def write_setting(
     tested = Counter(map(str.lower, compress(forms["test"], chosen["test"])))
     in_train = tested.keys() & map(str.lower, compress(forms["train"], chosen["train"]))
     test_in_train = sum(tested[sentence] for sentence in in_train)
-    sizes = ", ".join(f"{sum(chosen[split]):,} {split}" for split in SPLITS)
-    summary = f"{sizes} {layout.kind} (left out: {_left_out(lengths, chosen, protocol)})"
-    if test_in_train:
-        summary += f"; train has copies of {test_in_train:,} of the test sentences"
     return {
         "digest": digest,
-        "summary": summary,
+        "summary": _summary(lengths, chosen, protocol, layout.kind, test_in_train),
         "vocabulary": vocabulary,
         "known_marks": surprising_forms(counts, marks),
         "has_gold": any(chosen["test"]),
@@ -103,7 +99,7 @@ def _fits(length: int, split: str, setting: Setting, protocol: Protocol) -> bool
 def _check_as_it_stands(
     lengths: dict[str, list[int]], setting: Setting, protocol: Protocol
 ) -> None:
-    """Nothing is removed from such files, so the run's setting must be true of them."""
+    """Refuse a setting that is untrue of prepared files, from which nothing is removed."""
     if setting.vocabulary_size and protocol.writes_parser_words:
         raise TreebenchError("setting.vocabulary_size: dataset=prepared replaces no words")
     longest = max(lengths["train"] + (lengths["dev"] if protocol.limits_dev else []))
@@ -116,7 +112,7 @@ def _check_as_it_stands(
 
 
 def _vocabulary(forms: Counter[str], setting: Setting, protocol: Protocol) -> list[str]:
-    """The commonest words first. Ties go to the word seen first."""
+    """The words that a parser may see, the commonest first. Ties go to the word seen first."""
     counts: Counter[str] = Counter()
     for form, times in forms.items():
         counts[protocol.normalise(form)] += times
@@ -126,11 +122,21 @@ def _vocabulary(forms: Counter[str], setting: Setting, protocol: Protocol) -> li
     return list(dict.fromkeys([*words, *protocol.standing_words]))
 
 
-def _left_out(
-    lengths: dict[str, list[int]], chosen: dict[str, list[bool]], protocol: Protocol
+def _summary(
+    lengths: dict[str, list[int]],
+    chosen: dict[str, list[bool]],
+    protocol: Protocol,
+    kind: str,
+    test_in_train: int,
 ) -> str:
+    """The log's line about the splits' sizes, and about what was left out of them."""
+    sizes = ", ".join(f"{sum(chosen[split]):,} {split}" for split in SPLITS)
     missing = [n for s in SPLITS for n, kept in zip(lengths[s], chosen[s], strict=True) if not kept]
     empty = missing.count(0)
     short = sum(0 < length < protocol.min_train_length for length in missing)
     too_short = f"{short:,} too short, " if short else ""
-    return f"{len(missing) - short - empty:,} too long, {too_short}{empty:,} by cleaning"
+    left_out = f"{len(missing) - short - empty:,} too long, {too_short}{empty:,} by cleaning"
+    copies = (
+        f"; train has copies of {test_in_train:,} of the test sentences" if test_in_train else ""
+    )
+    return f"{sizes} {kind} (left out: {left_out}){copies}"

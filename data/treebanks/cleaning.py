@@ -106,7 +106,7 @@ class Cleaner:
         return self._without_repeated_tags(forest).templates()
 
     def _annotate(self, source: Forest, kept: Mask) -> list[str]:
-        """The outer bracket stays, as only the reader knows whether null elements count."""
+        """The annotated trees. Each keeps its outer bracket until `Corpus.annotated` reads it."""
         is_trace, _ = source.labels_where(TRACE_TAG.__eq__)
         dropped_tags, dropped_phrases = source.labels_where(self.dropped.__contains__)
         is_null = is_trace | (source.words_where(self.is_null) & ~dropped_tags)

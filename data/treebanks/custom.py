@@ -61,6 +61,8 @@ class Custom(Layout):
         if list(named) in (["dev"], ["test"]) or (len(named) == 1 and len(entries) > 1):
             _require(SPLITS, named, root, entries)
         if others := [entry.name for entry in entries if entry not in named.values()]:
+            if "test" not in named:  # One of the others may be the test set, under another name.
+                _require(["test"], named, root, entries)
             log.warning(
                 "%s: not read, as no split has such a name: %s", root, ", ".join(others[:8])
             )

@@ -89,7 +89,7 @@ class Dialect:
             yield self._tag_marks(tree) if treebank.marks_by_form else tree
 
     def warnings(self) -> list[str]:
-        """About the files read so far."""
+        """The warnings about the files read so far."""
         if not (found := self._empty_phrases):
             return []
         phrases = "phrase" if len(found) == 1 else "phrases"
@@ -97,7 +97,7 @@ class Dialect:
 
     def _scan(self, path: Path) -> Iterator[tuple[int, Tree]]:
         def note_empty(line: int, label: str) -> None:
-            # Only its name, as this is cached for the same files in any place.
+            # The message has only the file's name, as it is cached for the same files in any place.
             self._empty_phrases.append(f"({label[:40]} ) at {path.name}:{line}")
 
         treebank = self.treebank

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 POOL = "pool"
 
 Files = dict[str, list[Path]]
-"""By split, or under `POOL` if the trees have yet to be split."""
+"""The tree files of each split, or under `POOL` those that have yet to be split."""
 
 MAX_FOLDER_DEPTH = 100
 
@@ -23,13 +23,13 @@ _NOT_TREES = re.compile(
 
 
 def visible(folder: Path) -> list[Path]:
-    """Without hidden files such as macOS's `._wsj_0001.mrg`."""
+    """The folder's entries, without hidden files such as macOS's `._wsj_0001.mrg`."""
     paths = sorted(folder.iterdir()) if folder.is_dir() else []
     return [path for path in paths if not path.name.startswith(".")]
 
 
 def by_name(paths: Iterable[Path]) -> dict[str, Path]:
-    """By lower-case name without `.gz`, for a treebank whose files have known names."""
+    """The paths by lower-case name without `.gz`, for a treebank whose files have known names."""
     named: dict[str, Path] = {}
     for path in paths:
         other = named.setdefault(path.name.lower().removesuffix(".gz"), path)
@@ -60,14 +60,14 @@ def listed(folder: Path, names: dict[str, list[str]]) -> Files:
 
 
 def holds_trees(path: Path, suffixes: list[str]) -> bool:
-    """Going by its name. Without `suffixes`, any file does but read-mes and the like."""
+    """Whether a name suggests trees. Without `suffixes`, all do but read-mes and the like."""
     if not suffixes:
         return not _NOT_TREES.match(path.name.lower())
     return path.name.lower().removesuffix(".gz").endswith(tuple(s.lower() for s in suffixes))
 
 
 def distinct(paths: Iterable[Path]) -> list[Path]:
-    """In order of name, each file once however many links lead to it.
+    """The files in order of name, each once however many links lead to it.
 
     A file keeps its real name where that is among the paths, so that a link does not move it.
     """

@@ -11,7 +11,7 @@ from treebench.data.trees.forest import Forest
 
 Reader = Callable[[Path], Iterable[Forest]]
 Splits = dict[str, list[Cleaned]]
-"""By split, or under `POOL` for the trees from which the missing splits are to be drawn."""
+"""The sentences of each split, and under `POOL` those from which missing splits are drawn."""
 
 
 class Layout:
@@ -19,9 +19,9 @@ class Layout:
 
     cleaner: ClassVar[type[Cleaner]] = Cleaner
     kind: ClassVar[str] = "sentences"
-    """What the log calls them."""
+    """What the log calls its sentences."""
     is_prepared: ClassVar[bool] = False
-    """Its files are used as they stand."""
+    """Whether its files are used as they stand."""
 
     def has_files(self, treebank: Treebank) -> bool:
         return True

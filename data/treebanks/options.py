@@ -79,7 +79,7 @@ class Treebank:
         return PENN_TAGS.issubset(self.punctuation_tags or ())
 
     def under(self, protocol: Protocol) -> "Treebank":
-        """With whatever this protocol changes."""
+        """The treebank's keys, with the changes that this protocol makes."""
         treebank = self
         if protocol.uses_corrections and self.corrected:
             try:

@@ -15,6 +15,8 @@ from treebench.support.limits import MAX_DEPTH, MAX_TREE_TOKENS
 UNTAGGED = ""
 """The tag of a word that stands bare among its sisters, as in `(NP the dog)`."""
 
+OnEmpty = Callable[[int, str], None]
+
 
 class EmptyBracketError(TreebenchError):
     """A bracket holds nothing but its label."""
@@ -52,7 +54,7 @@ class Syntax:
             opening = rf"\(\s*+({atom})\s++({atom})\s*+\)|(\()\s*+({atom})?"
         else:
             opening = r"()()(\()()"
-        # ASCII, because a no-break or ideographic space may be part of a token.
+        # Only ASCII white space counts, as a no-break or ideographic space may be part of a token.
         return re.compile(rf"{opening}|(\)++)|({atom})", re.ASCII)
 
 
@@ -65,7 +67,11 @@ def read_trees(path: Path, encoding: str = "utf-8", syntax: Syntax = LABELLED) -
 
 
 def parse_tree(text: str, syntax: Syntax = LABELLED) -> Tree:
-    """The first tree in a string, exactly as it is written."""
+    """The first tree in a string, exactly as it is written.
+
+    >>> parse_tree("(S (NP (JJ old) (NNS owls)) (VBP hoot))").brackets
+    ((0, 3, 'S'), (0, 2, 'NP'))
+    """
     return next(scan(enumerate(text.split("\n"), 1), Path("<string>"), syntax))[1]
 
 
@@ -75,7 +81,7 @@ def scan(
     syntax: Syntax = LABELLED,
     *,
     quiet: bool = False,
-    on_empty: Callable[[int, str], None] | None = None,
+    on_empty: OnEmpty | None = None,
 ) -> Iterator[tuple[int, Tree]]:
     """Each tree exactly as it is written, with the line on which it starts.
 
@@ -125,12 +131,8 @@ def scan(
                     index = unclosed.pop()
                     start, _end, label = brackets[index]
                     if start == end:
-                        enclosing = {label, *(brackets[outer][2] for outer in unclosed)}
-                        if not unclosed or not enclosing & syntax.may_be_empty:
-                            if not (on_empty and unclosed and label):
-                                cause = _emptiness(label, is_tree=not unclosed)
-                                raise EmptyBracketError(f"{place(path, number)}: {cause}", label)
-                            on_empty(number, label)
+                        outer = [brackets[each][2] for each in unclosed]
+                        _check_empty(label, outer, syntax, on_empty, path, number)
                         brackets.pop()
                     elif bare_lines and syntax.labels and _is_split_leaf(tags, brackets, index):
                         tags[-1] = brackets.pop()[2]
@@ -165,10 +167,19 @@ def scan(
     margin.finish()
 
 
-def _emptiness(label: str, *, is_tree: bool) -> str:
+def _check_empty(
+    label: str, outer: list[str], syntax: Syntax, on_empty: OnEmpty | None, path: Path, line: int
+) -> None:
+    """Refuse a bracket without words, unless it may be left out. `outer` are its ancestors."""
+    if outer and not syntax.may_be_empty.isdisjoint([label, *outer]):
+        return
+    if on_empty and outer and label:
+        on_empty(line, label)
+        return
+    cause = "an empty bracket; as words, write -LRB- and -RRB-" if outer else "an empty tree"
     if label:
-        return f"the tag {label[:40]!r} has no word"
-    return "an empty tree" if is_tree else "an empty bracket; as words, write -LRB- and -RRB-"
+        cause = f"the tag {label[:40]!r} has no word"
+    raise EmptyBracketError(f"{place(path, line)}: {cause}", label)
 
 
 def _is_split_leaf(tags: list[str], brackets: list[Bracket], index: int) -> bool:

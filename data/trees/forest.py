@@ -127,7 +127,7 @@ class Forest:
         return [" ".join(words[start:end]) for start, end in pairwise(bounds)]
 
     def words_where(self, holds: Callable[[str], object]) -> Mask:
-        """(token,)"""
+        """The tokens whose word passes a test."""
         return np.array(list(map(holds, self.word_types)), bool)[self.words]
 
     def labels_where(self, holds: Callable[[str], object]) -> tuple[Mask, Mask]:
@@ -153,7 +153,7 @@ class Forest:
         return np.searchsorted(self.bounds, self.starts, "right") - 1
 
     def is_root(self) -> Mask:
-        """(bracket,)"""
+        """Which brackets are the first of their tree."""
         return np.diff(self.owners(), prepend=-1) > 0
 
     def keeping(self, kept: Mask) -> "Forest":
@@ -173,7 +173,7 @@ class Forest:
         return self.with_brackets(~(is_wrapper & self._is_unary_root()))
 
     def collapsed(self, *, keep_tags: bool, spare_root: bool = False) -> "Forest":
-        """With `spare_root`, a root over a single child stays out of the chain below it."""
+        """Collapse unary chains. With `spare_root`, a root over one child stays as it is."""
         spared = self._is_unary_root() & spare_root
         is_top = ~spared & ~(self._repeats_span() & ~np.roll(spared, 1))
         is_wide = self.ends - self.starts > 1

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
+import pydantic
 import yaml
 
 from treebench.data.trees.punctuation import KEYAKI_TAGS, PENN_TAGS
@@ -15,10 +16,9 @@ from treebench.support.files import place, read_lines, user_path
 SIDES = ("left", "right")
 
 _TABLES = Path(__file__).parent / "head_tables"
-_KEYS = ("default", "punctuation", "coordinators", "rules")
 
 
-class Search(NamedTuple):
+class HeadSearch(NamedTuple):
     """Go through the children from one side, for the first that has any of these labels."""
 
     side: str
@@ -31,7 +31,7 @@ class HeadTable:
     """The side on which a phrase without a rule has its head."""
     punctuation: frozenset[str] = PENN_TAGS | KEYAKI_TAGS
     coordinators: frozenset[str] = frozenset()
-    rules: Mapping[str, Sequence[Search]] = field(default_factory=dict)
+    rules: Mapping[str, Sequence[HeadSearch]] = field(default_factory=dict)
 
     def head(self, label: str, children: Sequence[str]) -> int:
         """The index of the head among the children's labels."""
@@ -71,29 +71,33 @@ def load_heads(name: str) -> HeadTable:
         return HeadTable(name.lower())
     path = own_table(name) or _TABLES / f"{name.lower()}.yaml"
     content = _read(path)
-    default = content.get("default")
-    if not isinstance(default, str) or default.lower() not in SIDES:
-        raise TreebenchError(f"{path}: default must be left or right")
-    rules = content.get("rules") or {}
-    if not isinstance(rules, dict):
-        raise TreebenchError(f"{path}: rules must give each label its searches")
-    ruled = Counter(label for labels in rules for label in labels.split())
+    ruled = Counter(label for labels in content.rules for label in labels.split())
     if twice := [label for label, count in ruled.items() if count > 1]:
         raise TreebenchError(f"{path}: there are two rules for {twice[0]}")
     return HeadTable(
-        default.lower(),
-        frozenset(_words(path, "punctuation", content.get("punctuation", HeadTable.punctuation))),
-        frozenset(_words(path, "coordinators", content.get("coordinators", ""))),
+        content.default,
+        frozenset(" ".join(content.punctuation).split()),
+        frozenset(" ".join(content.coordinators).split()),
         {
             label: _searches(path, labels, lines)
-            for labels, lines in rules.items()
+            for labels, lines in content.rules.items()
             for label in labels.split()
         },
     )
 
 
+_Lines = Annotated[list[str], pydantic.BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
+
+
+class _TableFile(pydantic.BaseModel, extra="forbid", defer_build=True):
+    default: Annotated[Literal["left", "right"], pydantic.BeforeValidator(lambda x: str(x).lower())]
+    punctuation: _Lines = sorted(HeadTable.punctuation)
+    coordinators: _Lines = []
+    rules: Annotated[dict[str, _Lines], pydantic.BeforeValidator(lambda x: x or {})] = {}
+
+
 class _Loader(yaml.BaseLoader):
-    """Leaves all as text, since a tag such as NO or ON is no truth value, and drops no key."""
+    """A YAML loader that refuses repeated keys, and keeps a tag such as NO or ON as text."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         mapping, seen = super().construct_mapping(node, deep), set()
@@ -104,7 +108,7 @@ class _Loader(yaml.BaseLoader):
         return mapping
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path) -> _TableFile:
     try:
         content = yaml.load("\n".join(line for _, line in read_lines(path)), _Loader)
     except (yaml.YAMLError, RecursionError) as error:
@@ -112,27 +116,18 @@ def _read(path: Path) -> dict[str, Any]:
         where = place(path, mark.line + 1) if mark else path
         raise TreebenchError(f"{where}: bad YAML ({getattr(error, 'problem', error)})") from None
     if not isinstance(content, dict):
-        raise TreebenchError(f"{path}: a head table is a mapping with the keys {', '.join(_KEYS)}")
-    content = {key.lower(): value for key, value in content.items()}
-    if unknown := content.keys() - _KEYS:
-        raise TreebenchError(f"{path}: the key {min(unknown)!r} is none of {', '.join(_KEYS)}")
-    return content
+        raise TreebenchError(f"{path}: a head table is a mapping with `default` and `rules`")
+    try:
+        return _TableFile.model_validate({key.lower(): value for key, value in content.items()})
+    except pydantic.ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"]))
+        raise TreebenchError(f"{path}: {key}: {fault['msg']}") from None
 
 
-def _lines(path: Path, key: str, value: object) -> list[str]:
-    lines: list[Any] = list(value) if isinstance(value, list | frozenset) else [value]
-    if not all(isinstance(line, str) for line in lines):
-        raise TreebenchError(f"{path}: {key} must be text, or a list of texts")
-    return lines
-
-
-def _words(path: Path, key: str, value: object) -> list[str]:
-    return " ".join(_lines(path, key, value)).split()
-
-
-def _searches(path: Path, label: str, lines: object) -> list[Search]:
+def _searches(path: Path, label: str, lines: list[str]) -> list[HeadSearch]:
     searches = []
-    for line in _lines(path, f"the rule for {label}", lines):
+    for line in lines:
         how, *labels = line.split() or [""]
         side = how.lower().removesuffix("-any")
         if side not in SIDES:
@@ -141,7 +136,7 @@ def _searches(path: Path, label: str, lines: object) -> list[Search]:
                 "and not with left, right, left-any or right-any"
             )
         if how.lower().endswith("-any") or not labels:
-            searches.append(Search(side, frozenset(labels)))
+            searches.append(HeadSearch(side, frozenset(labels)))
         else:
-            searches += [Search(side, frozenset([each])) for each in labels]
+            searches += [HeadSearch(side, frozenset([each])) for each in labels]
     return searches

@@ -21,7 +21,7 @@ def to_nltk(tree: Tree) -> nltk.Tree:
 
 
 def from_nltk(root: Any) -> Tree:
-    """A node over just one word is its tag. A word without one gets `X`."""
+    """Convert an `nltk.Tree`. A node over just one word is its tag, and a bare word gets `X`."""
     if not isinstance(root, nltk.Tree):
         raise TreebenchError(f"expected a tree, not {type(root).__name__}")
     words: list[str] = []

@@ -22,7 +22,11 @@ def usual_tags(tags: Iterable[str]) -> frozenset[str]:
 
 
 def looks_like_punctuation(token: str) -> bool:
-    """For text without tags. Unicode's `%`, `&`, `@` and `*` are words to a treebank."""
+    """Whether a token is a mark, going by its form. `%`, `&`, `@` and `*` are words to a treebank.
+
+    >>> [looks_like_punctuation(token) for token in ("،", "-LRB-", "%")]
+    [True, True, False]
+    """
     if token.isalnum():
         return False
     return token.lower() in _ESCAPED_BRACKETS or all(

@@ -22,7 +22,7 @@ class Node:
     children: list["Node"] = field(default_factory=list)
 
     def top_down(self) -> Iterator["Node"]:
-        """Itself and all below it, as their brackets open. Children may be changed on the way."""
+        """This node and all below it, as their brackets open. Children may change on the way."""
         waiting = [self]
         while waiting:
             node = waiting.pop()
@@ -30,7 +30,7 @@ class Node:
             waiting += reversed(node.children)
 
     def bottom_up(self) -> list["Node"]:
-        """All below it and then itself, as their brackets close."""
+        """All nodes below this one and then this one, as their brackets close."""
         nodes, waiting = [], [self]
         while waiting:
             nodes.append(waiting.pop())
@@ -64,7 +64,7 @@ def flattened(root: Node, words: Sequence[str]) -> Tree:
 
 
 def bare(tree: Tree) -> Tree:
-    """Without null elements, function tags and indices. Unary chains stay."""
+    """The tree without null elements, function tags and indices. Unary chains stay."""
     if TRACE_TAG in tree.tags:
         tree = tree.keeping([tag != TRACE_TAG for tag in tree.tags])
     return Tree(

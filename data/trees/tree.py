@@ -30,7 +30,11 @@ def escape(token: str) -> str:
 
 
 def base_label(label: str, ends: str = "-_=;{") -> str:
-    """`NP-SBJ` becomes `NP`. A label such as `-LRB-`, of which nothing would be left, stays."""
+    """A label without its function tags. One of which nothing would be left stays whole.
+
+    >>> base_label("NP-SBJ-1"), base_label("-LRB-")
+    ('NP', '-LRB-')
+    """
     return re.split(f"[{re.escape(ends)}]", label, maxsplit=1)[0] or label
 
 
@@ -84,7 +88,7 @@ class Tree:
         return [(start, end) for start, end, _ in self.brackets]
 
     def keeping(self, kept: Sequence[bool]) -> "Tree":
-        """Only the chosen tokens. Brackets left empty go; those left unary stay."""
+        """The tree over the chosen tokens. Brackets left empty go, and those left unary stay."""
         if all(kept):
             return self
         before = list(accumulate(kept, initial=0))
@@ -114,7 +118,7 @@ class Tree:
         return Tree(self.words, tuple(tags), tuple(brackets))
 
     def unwrapped(self, wrappers: Collection[str] = WRAPPERS) -> "Tree":
-        """Without the outer bracket or `ROOT` that only wraps a single child."""
+        """The tree without an outer bracket or `ROOT` that only wraps a single child."""
         if self.brackets and self.brackets[0][2].upper() in wrappers and self.has_unary_root():
             return Tree(self.words, self.tags, self.brackets[1:])
         return self
@@ -168,7 +172,12 @@ class Sentence:
         )
 
     def tree(self, spans: Iterable[Span]) -> Tree:
-        """A prediction with these spans, given in any order. A missing root is added."""
+        """A prediction with these spans, given in any order. A missing root is added.
+
+        >>> sentence = Sentence(("old", "owls", "hoot"), ("JJ", "NNS", "VBP"), (False,) * 3)
+        >>> print(sentence.tree([(0, 2)]))
+        (X (X (JJ old) (NNS owls)) (VBP hoot))
+        """
         return self.labelled_tree((start, end, NO_LABEL) for start, end in spans)
 
     def labelled_tree(self, brackets: Iterable[Bracket]) -> Tree:

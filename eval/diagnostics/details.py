@@ -29,7 +29,7 @@ class Details:
         self._tokens.update(zip(gold.tags, gold.words, strict=True))
 
     def summary(self) -> dict[str, Any]:
-        """Plain data, as `score --json --details` prints it."""
+        """The figures as plain data, which `score --json --details` prints."""
         parts = self._tally.by_length()
         return {
             **{length: _scores(part) if part else None for length, part in parts.items()},

@@ -8,7 +8,7 @@ from typing import Self
 from treebench.data.trees.tree import Span, Tree
 from treebench.eval.diagnostics.recall import category
 
-# With a space, which no label has.
+# These names have a space, so that they can be no treebank's labels.
 WHOLE_SENTENCE, NO_CONSTITUENT = "whole sentence", "no constituent"
 
 
@@ -17,9 +17,9 @@ class ManyToOne:
     """How often a node is labelled rightly if each symbol stands for its commonest gold label."""
 
     accuracy: float
-    """In percent."""
+    """The accuracy in percent."""
     baseline: float
-    """The same with one symbol for all nodes."""
+    """The accuracy with one symbol for all nodes."""
     nodes: int
 
 
@@ -34,7 +34,7 @@ class Alignment:
 
     @classmethod
     def of_phrases(cls, pairs: Iterable[tuple[Tree, Tree]]) -> Self:
-        """From gold and induced trees. A chain of gold nodes over one span has its top label."""
+        """Align the phrases of gold and induced trees. A chain of gold nodes has its top label."""
         alignment = cls()
         for gold, induced in pairs:
             labels: dict[Span, str] = {(0, len(gold)): WHOLE_SENTENCE}
@@ -59,7 +59,7 @@ class Alignment:
         return sorted(self.labels, key=lambda symbol: -self.labels[symbol].total())
 
     def many_to_one(self) -> ManyToOne | None:
-        """Of the nodes below the root that are gold constituents. None if there is none."""
+        """The accuracy over the nodes below the root that are gold constituents, if any."""
         best = 0
         together: Counter[str] = Counter()
         for labels in self.labels.values():

@@ -1,17 +1,14 @@
 """Which gold constituents were found, by label and by width."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 from treebench.data.protocols import Protocol, find_protocol
-from treebench.data.trees.tree import Span, Tree
+from treebench.data.trees.tree import Span, Tree, base_label
 from treebench.eval.scores import predicted_spans
 
 Key = TypeVar("Key", str, int)
-
-_FUNCTION_TAGS = re.compile(r"[-=;{].*", re.DOTALL)
 
 
 class Recall(NamedTuple):
@@ -43,7 +40,7 @@ class FoundSpans:
         )
 
     def by_label(self) -> dict[str, Recall]:
-        """The commonest label is first."""
+        """The recall of each label, the commonest first."""
         spans = self._spans.items()
         recalls = _recalls((category(label), found, n) for (label, _, found), n in spans)
         return dict(sorted(recalls.items(), key=lambda item: -item[1].gold))
@@ -53,14 +50,14 @@ class FoundSpans:
 
 
 def category(label: str) -> str:
-    """`NP-SBJ-1` is an `NP`. A label such as `-LRB-`, of which nothing would be left, stays."""
-    return _FUNCTION_TAGS.sub("", label) or label
+    """`NP-SBJ-1` is an `NP`. An underscore may be part of a category."""
+    return base_label(label, "-=;{")
 
 
 def label_recall(
     gold: Iterable[Tree], predicted: Iterable[Tree], protocol: Protocol | str
 ) -> dict[str, float]:
-    """In percent, over sentences of all lengths. The commonest label is first."""
+    """The recall of each label in percent, over sentences of all lengths, the commonest first."""
     protocol = find_protocol(protocol)
     found = FoundSpans()
     for wanted, tree in zip(gold, predicted, strict=True):

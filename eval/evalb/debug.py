@@ -10,7 +10,7 @@ _UNMATCHED, _MATCHED, _DELETED, _NOT_SCORED = 0, 1, 5, 9
 
 
 def _padded(text: str, width: int) -> str:
-    """C counts bytes, not characters."""
+    """Pad text to a width in bytes, as C's printf does."""
     return text + " " * (width - len(text.encode()))
 
 

@@ -58,13 +58,13 @@ class Line:
     text: str
     place: str
     length: int = 0
-    """For the cut-off: all tokens but those of `DELETE_LABEL_FOR_LENGTH`."""
+    """The length for the cut-off: all tokens but those of `DELETE_LABEL_FOR_LENGTH`."""
     words: list[str] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
     phrases: list[Phrase] = field(default_factory=list)
     quotes: list[Quote] = field(default_factory=list)
     openings: list[Opening] = field(default_factory=list)
-    """Only for `DEBUG 2`, which lists them."""
+    """The opening brackets, which only `DEBUG 2` lists."""
     imbalance: str = ""
     """`open` or `close`, if there are too many such brackets."""
 

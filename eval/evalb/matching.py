@@ -49,7 +49,7 @@ def restore(line: Line, index: int) -> None:
 
 
 def match(gold: Line, test: Line, parameters: Parameters) -> Matching:
-    """For lines with the same words. Their phrases' labels lose any function tags."""
+    """Match the phrases of two lines with the same words. Labels lose their function tags."""
     wanted, found = _counted(gold, parameters), _counted(test, parameters)
     same_label = parameters.same_label
     free: dict[Span, list[int]] = {}

@@ -14,7 +14,7 @@ HEAD = (
 
 
 class Result(NamedTuple):
-    """Of a sentence, or the sum over the valid ones."""
+    """The counts of one sentence, or their sums over the valid sentences."""
 
     length: int = 0
     status: int = VALID

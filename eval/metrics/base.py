@@ -12,7 +12,11 @@ MEASURES = ("precision", "recall", "f1")
 
 
 class Match(NamedTuple):
-    """Numbers of spans."""
+    """How many spans were matched, predicted and in the gold trees.
+
+    >>> Match(matched=1, predicted=2, gold=3).f1
+    40.0
+    """
 
     matched: int
     predicted: int
@@ -20,7 +24,7 @@ class Match(NamedTuple):
 
     @property
     def f1(self) -> float:
-        """In percent. Predicting nothing is right where there is nothing to find."""
+        """F1 in percent. Predicting nothing is right where there is nothing to find."""
         total = self.predicted + self.gold
         return 200 * self.matched / total if total else 100.0
 
@@ -34,7 +38,7 @@ class Match(NamedTuple):
 
 
 Matcher = Callable[[Sequence[Span], Sequence[Span], int], Match | None]
-"""From a sentence's gold spans, predicted spans and length. None if the sentence does not count.
+"""Gives the `Match` of a sentence's gold spans, predicted spans and length, or None to skip it.
 
 Spans are in the order in which their brackets open, so the root is first.
 """

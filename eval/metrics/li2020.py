@@ -8,7 +8,11 @@ from treebench.eval.metrics.base import CorpusF1, Match, SentenceF1
 
 
 def inner(spans: Iterable[Span], length: int) -> list[Span]:
-    """The spans of two words or more, other than the whole sentence."""
+    """The spans of two words or more, other than the whole sentence.
+
+    >>> inner([(0, 3), (0, 1), (1, 3)], 3)
+    [(1, 3)]
+    """
     return [span for span in spans if 1 < span[1] - span[0] < length]
 
 

@@ -16,11 +16,11 @@ def scan_chunks(
     lines: Iterable[tuple[int, str]], path: Path, *, labels: bool
 ) -> Iterator[tuple[int, Tree]]:
     """Each line's tree, under a root of ours unless one chunk covers the line."""
-    syntax = Syntax(labels, bare_words=True)
+    syntax, root = Syntax(labels, bare_words=True), NO_LABEL if labels else ""
     for number, line in lines:
         if not line.strip():
             continue
-        (_, tree), *others = scan([(number, f"({NO_LABEL * labels} {line})")], path, syntax)
+        (_, tree), *others = scan([(number, f"({root} {line})")], path, syntax)
         if others or line.count("(") != line.count(")"):
             raise TreebenchError(f"{place(path, number)}: unbalanced brackets")
         is_covered = tree.has_unary_root()

@@ -88,7 +88,7 @@ class Reading:
     has_failed: bool = False
 
     def misfit(self, fits: Callable[[int, Tree], bool], size: int) -> int:
-        """Among the first `size` trees, those that do not fit, less those that do."""
+        """Of the first `size` trees, the number that do not fit minus the number that do."""
         unreadable = self.has_failed and len(self.sample) < size
         return unreadable + sum(-1 if fits(*each) else 1 for each in enumerate(self.sample[:size]))
 
@@ -102,7 +102,7 @@ class Reading:
         return 2 * alone > sum(map(len, trees)) if trees else self.labels
 
     def tidy(self, trees: Iterable[tuple[int, Tree]]) -> Iterator[tuple[int, Tree]]:
-        """Without the brackets that are only notation."""
+        """The trees without the brackets that are only notation."""
         labels, has_tags = self.labels, self.has_tags()
         # Without labels, only its presence on every tree tells a wrapper from a repeated root.
         longer = [tree for tree in self.sample if len(tree) > 1]
@@ -174,7 +174,7 @@ class PredictionFile:
         return reading
 
     def best_reading(self, fits: Callable[[int, Tree], bool], size: int) -> Reading:
-        """`fits` says whether a tree could be that sentence, for each of the first `size`."""
+        """The reading that fits best. `fits(n, tree)` says whether a tree could be sentence n."""
         return min(self.readings, key=lambda reading: reading.misfit(fits, size))
 
     def source(self, reading: Reading) -> Source:

@@ -12,7 +12,7 @@ from treebench.support.files import place
 from treebench.support.limits import MAX_TREE_TOKENS
 
 MAX_LIST_DEPTH = 600
-"""Python's JSON reader recurses. A sentence that a parser can take never needs this many."""
+"""The deepest nesting, as Python's JSON reader recurses. No parser's sentence needs so much."""
 
 _START = re.compile(r'\s*(\{\s*"|\[[\s\[{]*")')
 _NO_CONTENT = re.compile(r"\s*(#|//|```|$)")

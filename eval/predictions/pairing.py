@@ -67,10 +67,11 @@ def read_gold(path: Path, encoding: str, *, drop_nulls: bool = False) -> tuple[l
     return [tree for _, tree in head], Source(path, chain(head, trees))
 
 
-def warn_if_unprepared(path: Path, sample: Sequence[Tree], protocol: Protocol) -> None:
+def check_prepared(path: Path, sample: Sequence[Tree], protocol: Protocol) -> None:
+    """Refuse gold trees that still have null elements, and warn of their unary chains."""
     if any(TRACE_TAG in tree.tags for tree in sample):
-        log.warning("%s has %s leaves, which were scored as words; %s", path, TRACE_TAG, _PREPARE)
-    elif not protocol.keeps_annotation and any(map(_repeats_a_span, sample)):
+        raise TreebenchError(f"{path} has {TRACE_TAG} leaves, which are no words; {_PREPARE}")
+    if not protocol.keeps_annotation and any(map(_repeats_a_span, sample)):
         log.warning(
             "%s has unary chains, whose spans micro, macro and evalb counted each time; %s",
             path,
@@ -108,9 +109,9 @@ class Aligned(NamedTuple):
     """A system's trees, over the gold words and tags."""
 
     raw: list[Tree] | None
-    """None if the file leaves the punctuation out, or is post-processed already."""
+    """The trees as they were predicted, or None if the file leaves the punctuation out."""
     postprocessed: list[Tree] | None
-    """None unless the rules have punctuation tags."""
+    """The post-processed trees, or None unless the rules have punctuation tags."""
     made_from: MadeFrom
 
 
@@ -177,7 +178,7 @@ def _with_lone_words(
     if upcoming:
         yield from chain([upcoming], source.trees)
     elif added or absent:
-        sentences = _some(added + len(absent), "one-word sentence")
+        sentences = _count(added + len(absent), "one-word sentence")
         log.info("%s leaves out %s; each was given its only possible tree", source.path, sentences)
         yield from absent
 
@@ -216,7 +217,7 @@ def side_by_side(sources: Sequence[Source]) -> Iterator[Sequence[tuple[int, Tree
             longer, (line, tree) = next(x for x in zip(sources, row, strict=True) if x[1])
             size = done + 1 + sum(1 for _ in longer.trees)
             raise TreebenchError(
-                f"{ended.path} has {_some(done, 'sentence')} and {longer.path} has {size:,}; "
+                f"{ended.path} has {_count(done, 'sentence')} and {longer.path} has {size:,}; "
                 f"the first left over is sentence {done + 1}, {place(longer.path, line)}: "
                 f"{_excerpt(tree.words, 0)}"
             )
@@ -232,7 +233,7 @@ def mismatch(
         list(islice(source.trees, SAMPLE_TREES))
     position = first_difference(ours[2], theirs[2]) or 0
     one, other = (
-        f"{place(source.path, line)} has {_some(len(words), 'token')}, {_excerpt(words, position)}"
+        f"{place(source.path, line)} has {_count(len(words), 'token')}, {_excerpt(words, position)}"
         for source, line, words in (ours, theirs)
     )
     return TreebenchError(
@@ -240,14 +241,14 @@ def mismatch(
     )
 
 
-def _some(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+def _count(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def _excerpt(words: Words, position: int) -> str:
     start = max(0, min(position - 6, len(words) - 14))
-    shown = [word[:40] for word in words[start : start + 14]]
-    return repr(" ".join(["…"] * (start > 0) + shown + ["…"] * (start + 14 < len(words))))
+    shown = " ".join(word[:40] for word in words[start : start + 14])
+    return repr(f"{'… ' if start else ''}{shown}{' …' if start + 14 < len(words) else ''}")
 
 
 def _fits(gold: Tree, predicted: Tree, rules: Rules) -> bool:
@@ -258,7 +259,7 @@ def _fits(gold: Tree, predicted: Tree, rules: Rules) -> bool:
 
 
 def _expected_words(gold: Tree, predicted: Tree, marks: Collection[str] | None) -> Words:
-    """A tree that is to be post-processed may leave out the punctuation."""
+    """The gold words that a prediction must have. One to be post-processed may lack marks."""
     if marks is not None and len(predicted) < len(gold):
         words = tuple(compress(gold.words, words_of(Sentence.of(gold, marks))))
         if len(words) == len(predicted):

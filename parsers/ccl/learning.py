@@ -1,4 +1,4 @@
-"""Learning: parse a sentence, then tell each adjacency point what it met.
+"""Learning: parse a sentence, then update each adjacency point with the word that it met.
 
 Updates wait until the sentence is parsed, and all of them read the lexicon as it was before it.
 """
@@ -33,7 +33,7 @@ BOUNDARY = -1
 # Point `number` on this side of the word at `position` met the word at `met`, or a boundary.
 EVENT = np.dtype([(name, np.int32) for name in ("position", "side", "number", "met")], align=True)
 # What one side of a word adds to a point that meets it, apart from labels.
-LESSON = np.dtype(
+INCREMENT = np.dtype(
     [
         ("size", np.int32),
         ("in_star", np.float32),
@@ -46,10 +46,10 @@ FILLED = np.dtype([("points", np.int64), ("slots", np.int64)], align=True)
 
 
 class Updates(NamedTuple):
-    """What one sentence has to teach."""
+    """The updates to the lexicon that one sentence gives."""
 
     events: Records
-    lessons: Records
+    increments: Records
     """[position, side]"""
     labels: Records
     """[position, side, rank]"""
@@ -64,7 +64,7 @@ def learn(text: Text, words: int, top_labels: int, blocks: Iterable[range]) -> L
     updates = Updates(
         # A word has up to two events on its left, and one on its right for each later word.
         np.empty(length * (length + 5) // 2, EVENT),
-        np.zeros((length, 2), LESSON),
+        np.zeros((length, 2), INCREMENT),
         np.zeros((length, 2, top_labels + 1), ENTRY),
         np.zeros(top_labels, np.float32),
     )
@@ -118,7 +118,7 @@ def _learn(
         points, slots = filled[0].points + count, filled[0].slots + count * lexicon.top.shape[1]
         if points > len(lexicon.points) or 2 * slots > len(table):
             return sentence, count
-        _prepare_lessons(lexicon, words, updates)
+        _prepare_increments(lexicon, words, updates)
         _apply(lexicon, table, filled, words, updates, count)
     return stop, 0
 
@@ -132,7 +132,7 @@ def _queue(events: Records, count: int, position: int, side: int, number: int, m
 
 @inner
 def _queue_left(sides: Records, k: int, after_stop: bool, events: Records, count: int) -> int:
-    """The heads of k's leftward links, then the word it could have linked to next."""
+    """Queue an event for each head of k's leftward links, then for the next word on its left."""
     own = sides[k, LEFT]
     met = k - 1
     for number in range(1, min(own.links, own.used) + 2):
@@ -147,7 +147,7 @@ def _queue_left(sides: Records, k: int, after_stop: bool, events: Records, count
 def _queue_right(
     sides: Records, k: int, after_stop: bool, is_end: bool, events: Records, count: int
 ) -> int:
-    """The words that faced k, back to the one that linked to it.
+    """Queue an event for each word that faced k, back to the one that linked to it.
 
     Only the word beside a stop mark takes it for a boundary, and walls play no part.
     """
@@ -164,20 +164,20 @@ def _queue_right(
 
 
 @inner
-def _prepare_lessons(lexicon: Lexicon, words: Records, updates: Updates) -> None:
+def _prepare_increments(lexicon: Lexicon, words: Records, updates: Updates) -> None:
     for position in range(len(words)):
         word = words[position]
         strong = strong_labels(lexicon, 2 * word + LEFT), strong_labels(lexicon, 2 * word + RIGHT)
         for side in range(2):
-            facts, lesson = lexicon.points[2 * word + side], updates.lessons[position, side]
+            facts, increment = lexicon.points[2 * word + side], updates.increments[position, side]
             # A side that meets mostly boundaries takes no links; one opposite such a side does.
             if facts.size > 0 and strong[side] == 0:
-                lesson.in_star = -1
+                increment.in_star = -1
             else:
-                lesson.in_star = 1 if strong[side] > 0 and strong[1 - side] == 0 else 0
-            lesson.outbound = mean(facts.in_star, facts.updates)
-            lesson.inbound = mean(facts.outbound, facts.updates)
-            lesson.size = _taught_labels(lexicon, word, side, updates.labels[position, side])
+                increment.in_star = 1 if strong[side] > 0 and strong[1 - side] == 0 else 0
+            increment.outbound = mean(facts.in_star, facts.updates)
+            increment.inbound = mean(facts.outbound, facts.updates)
+            increment.size = _taught_labels(lexicon, word, side, updates.labels[position, side])
 
 
 @inner
@@ -230,10 +230,10 @@ def _apply(
             facts.stops += 1
             continue
         facing = 1 - event.side
-        lesson = updates.lessons[event.met, facing]
-        taught = updates.labels[event.met, facing, : lesson.size]
+        increment = updates.increments[event.met, facing]
+        taught = updates.labels[event.met, facing, : increment.size]
         filled[0].slots += strengthen(lexicon, table, point, taught, updates.totals)
         if event.number == 1:
-            facts.in_star += lesson.in_star
-            facts.outbound += lesson.outbound
-            facts.inbound += lesson.inbound
+            facts.in_star += increment.in_star
+            facts.outbound += increment.outbound
+            facts.inbound += increment.inbound

@@ -20,7 +20,7 @@ Records = NDArray[Any]
 
 LEFT, RIGHT = 0, 1
 EMPTY = 0
-"""A point of that word, which is never updated and so stands for any point not yet made."""
+"""A point of the unseen word. It is never updated, and so stands for any point not yet made."""
 
 POINT = np.dtype(
     [
@@ -74,7 +74,7 @@ def to_arrays(lexicon: Lexicon) -> Arrays:
 
 
 def from_arrays(arrays: Arrays, words: int, top_labels: int) -> Lexicon:
-    """The reverse, with every index checked, since compiled code checks none."""
+    """The inverse of `to_arrays`. It checks every index, since compiled code checks none."""
     lexicon = empty_lexicon(words, top_labels, len(arrays["updates"]))
     limits = {"size": top_labels + 1, "further": len(lexicon.points), "label": 2 * words}
     for name, field in to_arrays(lexicon).items():

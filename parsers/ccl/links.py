@@ -36,7 +36,7 @@ CANDIDATE = np.dtype([("base", np.int32), ("head", np.int32), ("depths", np.int3
 
 @inner
 def clear_word(sides: Records, position: int) -> None:
-    """`sides` is [position, side], here and below."""
+    """Remove a word's links. `sides` is [position, side], here and below."""
     for side in range(2):
         own = sides[position, side]
         own.links = own.depth = own.base_depth = own.used = 0
@@ -58,7 +58,7 @@ def reach(sides: Records, position: int, side: int) -> int:
 
 @inner
 def reach0(sides: Records, position: int, side: int) -> int:
-    """The same, for paths that begin with depth 0."""
+    """As `reach`, for paths that begin with depth 0."""
     head = sides[position, side].head0
     return position if head == NONE else reach(sides, head, side)
 

@@ -19,7 +19,7 @@ from treebench.parsers.shared.marks import Marks, with_marks
 from treebench.parsers.shared.storage import open_model, save_model
 from treebench.support.options import check_options
 
-# Sentences learnt between returns to Python, where progress is shown and Ctrl-C is heard.
+# This many sentences are learnt between returns to Python, which shows progress and handles Ctrl-C.
 _BLOCK = 5000
 
 
@@ -57,7 +57,7 @@ class CCL(Parser):
         return 1 if self.revision == 2 and not is_affected else self.revision
 
     def train(self, train: Sequence[Sentence], dev: Sequence[Sentence]) -> Training:
-        # Compile first, off the clock.
+        # Compile first, so that the timing does not include it.
         learn(self._marks.encode([], {})[0], 1, self.top_labels, [range(0)])
         self.parse([])
 

@@ -140,7 +140,7 @@ def _choose(lexicon: Lexicon, chart: Chart, words: Records, count: int) -> tuple
 
 @inner
 def _force(lexicon: Lexicon, candidates: Records, words: Records, count: int) -> int:
-    """To mend a violation, the candidate whose base is keenest to link; then the shortest."""
+    """The link that mends a violation: that of the strongest base, and then the shortest."""
     best, best_merit = 0, (-1, ZERO, 0)
     for index in range(count):
         base, head = candidates[index].base, candidates[index].head

@@ -1,4 +1,8 @@
-"""CCM: the constituent-context model of Klein and Manning (2002)."""
+"""CCM: the constituent-context model.
+
+Klein and Manning (ACL 2002), "A Generative Constituent-Context Model for Improved Grammar
+Induction".
+"""
 
 from treebench.parsers.ccm.parser import CCM
 

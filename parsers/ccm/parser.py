@@ -51,8 +51,10 @@ class CCM(SpanScorer):
         yield_totals, context_totals = self._zeros()
         for block in blocks:
             compiled_spans.add_counts(yield_totals, block.yields, np.ones(block.yields.shape))
-            for contexts in [block.contexts, block.empty_contexts][: 1 + self.empty_spans]:
-                compiled_spans.add_counts(context_totals, contexts, np.ones(contexts.shape))
+            compiled_spans.add_counts(context_totals, block.contexts, np.ones(block.yields.shape))
+            if self.empty_spans:
+                gaps = block.empty_contexts
+                compiled_spans.add_counts(context_totals, gaps, np.ones(gaps.shape))
         for iteration in self.runtime.track(range(self.iterations), "EM"):
             expect = self._marginals if iteration else initial_marginals
             all_marginals = in_threads(expect, blocks, self.runtime.threads, MOST_THREADS)
@@ -99,12 +101,11 @@ class CCM(SpanScorer):
         return compiled_spans.inside_outside(self.potentials(block), block.length)[0]
 
     def _zeros(self) -> tuple[Chart, Chart]:
-        return np.zeros(len(self.events.yield_keys) + 1), np.zeros(
-            len(self.events.context_keys) + 1
-        )
+        events = self.events
+        return np.zeros(len(events.yield_keys) + 1), np.zeros(len(events.context_keys) + 1)
 
     def _odds(self, as_constituent: Chart, totals: Chart) -> Chart:
-        """Overwrites `as_constituent`, since there may be millions of yields."""
+        """The smoothed odds of being a constituent, computed in place to save memory."""
         as_distituent = totals - as_constituent
         as_distituent += self.distituent_count
         as_constituent += self.constituent_count

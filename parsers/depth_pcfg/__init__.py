@@ -1,4 +1,8 @@
-"""The depth-bounded PCFG of Jin, Doshi-Velez, Miller, Schuler and Schwartz (2018)."""
+"""The depth-bounded PCFG, trained by Gibbs sampling.
+
+Jin, Doshi-Velez, Miller, Schuler and Schwartz (EMNLP 2018), "Depth-bounding is effective:
+Improvements and evaluation of unsupervised PCFG induction".
+"""
 
 from treebench.parsers.depth_pcfg.parser import DepthPCFG
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from treebench.parsers.base import Runtime
-from treebench.parsers.depth_pcfg.chart import CATEGORY, END, START, Nodes, Tables, Text, sample
+from treebench.parsers.depth_pcfg.chart import CATEGORY, END, START, FlatText, Nodes, Tables, sample
 from treebench.parsers.depth_pcfg.grammar import Counts, Grammar
 from treebench.parsers.shared.storage import Arrays
 from treebench.parsers.shared.threads import in_threads
@@ -38,7 +38,7 @@ class Chains(Loop[Sentences]):
     ) -> None:
         super().__init__(runtime, iterations)
         self._options, self._train = options, train
-        self._blocks = [Text.of(train[at : at + _BLOCK]) for at in range(0, len(train), _BLOCK)]
+        self._blocks = [FlatText.of(train[at : at + _BLOCK]) for at in range(0, len(train), _BLOCK)]
         size = options.categories
         self._roots: Counts = np.zeros((options.chains, size), np.int64)
         # [chain, category, pairs and then words]
@@ -119,7 +119,7 @@ class Chains(Loop[Sentences]):
             del self._late[each], self._log_likelihoods[each]
 
 
-def add_counts(roots: Counts, outcomes: Counts, text: Text, nodes: Nodes) -> None:
+def add_counts(roots: Counts, outcomes: Counts, text: FlatText, nodes: Nodes) -> None:
     """Count the roots, rules and words of these trees, whatever their positions."""
     size = len(roots)
     categories = nodes[:, CATEGORY].astype(np.int64)

@@ -27,7 +27,7 @@ _HALVES = (0.5 ** np.arange(100)).astype(np.float32)
 """A split that is this many halvings below the best adds nothing, whatever its rules."""
 
 
-class Text(NamedTuple):
+class FlatText(NamedTuple):
     words: NDArray[np.int64]
     bounds: NDArray[np.int64]
     """Sentence i is `words[bounds[i] : bounds[i + 1]]`."""
@@ -79,10 +79,10 @@ class _Chart(NamedTuple):
     lefts: Singles
     """[split, left]: in drawing, one parent's rules summed over the right child."""
     weights: Doubles
-    """Those of the choice that is being drawn."""
+    """The weights of the choice that is being drawn."""
 
 
-def sample(tables: Tables, text: Text, seeds: Seeds) -> tuple[Doubles, Nodes]:
+def sample(tables: Tables, text: FlatText, seeds: Seeds) -> tuple[Doubles, Nodes]:
     """Each sentence's log probability, and a tree for each of the `seeds` [draw, sentence].
 
     A tree depends on its seed alone, and not on the other sentences or on threads.
@@ -107,7 +107,7 @@ def sample(tables: Tables, text: Text, seeds: Seeds) -> tuple[Doubles, Nodes]:
 @kernel
 def _sample(
     tables: Tables,
-    text: Text,
+    text: FlatText,
     seeds: Seeds,
     chart: _Chart,
     log_probabilities: Doubles,
@@ -126,7 +126,7 @@ def _sample(
 
 @inner
 def _fill(tables: Tables, words: NDArray[np.int64], chart: _Chart) -> None:
-    """Spans by falling start and rising end.
+    """The inside pass. It visits the spans by falling start and rising end.
 
     A finished left child is multiplied into the rules once, for all the wider spans with its start
     and for both positions above it. That leaves the square of the categories for each split.
@@ -205,7 +205,7 @@ def _weigh_roots(tables: Tables, length: int, chart: _Chart) -> float:
 
 @inner
 def _draw_tree(tables: Tables, length: int, chart: _Chart, seed: np.uint64, tree: Nodes) -> None:
-    """From the top down: a node's split, then its left child's category, then its right child's."""
+    """Sample a tree from the top down: a node's split, then its left and right categories."""
     inside, exponents, weights = chart.inside, chart.exponents, chart.weights
     size = len(tables.root)
     _weigh_roots(tables, length, chart)
@@ -246,7 +246,7 @@ def _put(node: Nodes, start: int, end: int, category: int, position: int) -> Non
 
 @inner
 def _choose(weights: Doubles, seed: np.uint64, turn: int) -> int:
-    """An index in proportion to its weight, by number `turn` of SplitMix64 from this seed."""
+    """Draw an index in proportion to its weight, by number `turn` of SplitMix64 from this seed."""
     bits = seed + np.uint64(turn + 1) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)

@@ -17,14 +17,14 @@ Positions = NDArray[np.int64]
 """[position, (left, right)]: where its children stand."""
 
 WORDS_ONLY = -1
-"""In place of the children of the position that lies past the bound."""
+"""This stands in place of the children of the position that lies past the bound."""
 
 LEAST = 1e-20
 """The lowest probability. It keeps every sentence within reach of single precision."""
 
 
 def positions(depth: int | None) -> Positions:
-    """Numbered left 1, right 1, left 2, right 2, and so on. Without a bound there is only one."""
+    """The positions: left 1, right 1, left 2, right 2, and so on. Without a bound there is one."""
     if depth is None:
         return np.zeros((1, 2), np.int64)
     pairs = [(at + at % 2, at | 1) for at in range(2 * depth)]
@@ -43,7 +43,7 @@ class Grammar(NamedTuple):
 
     @classmethod
     def draw(cls, roots: Counts, outcomes: Counts, prior: float, rng: np.random.Generator) -> Self:
-        """From the posterior. `outcomes` is [category, pairs and then words]."""
+        """Draw a grammar from the posterior. `outcomes` is [category, pairs and then words]."""
         size = len(roots)
         root, table = (_dirichlet(counts + prior, rng) for counts in (roots, outcomes))
         return cls(root, table[:, : size**2].reshape(size, size, size), table[:, size**2 :])
@@ -73,7 +73,7 @@ class Grammar(NamedTuple):
 
 
 def _dirichlet(weights: NDArray[np.floating], rng: np.random.Generator) -> Singles:
-    """One draw for each row."""
+    """Draw from a Dirichlet distribution for each row."""
     # Under a small prior, a whole row of an unused category can underflow.
     draws = np.maximum(rng.standard_gamma(weights), np.finfo(np.float64).tiny)
     draws /= draws.sum(axis=-1, keepdims=True)

@@ -17,9 +17,10 @@ from treebench.data.trees.tree import Sentence, Span, Tree
 from treebench.data.vocabulary import UNKNOWN
 from treebench.parsers.base import Parser, Training
 from treebench.parsers.depth_pcfg.chains import Chains, Sampling
-from treebench.parsers.depth_pcfg.chart import Nodes, Seeds, Tables, Text, sample
+from treebench.parsers.depth_pcfg.chart import FlatText, Nodes, Seeds, Tables, sample
 from treebench.parsers.depth_pcfg.grammar import LEAST, Grammar
 from treebench.parsers.depth_pcfg.vote import constituents, likeliest_categories, vote
+from treebench.parsers.shared.charts.tables import table_by_span
 from treebench.parsers.shared.grammar import TableGrammar
 from treebench.parsers.shared.storage import open_model, save_model
 from treebench.parsers.shared.threads import in_threads
@@ -27,7 +28,7 @@ from treebench.support.errors import TreebenchError
 from treebench.support.options import Count, check_options
 
 _NODES_AT_ONCE = 10_000_000
-"""Of sampled trees, in parsing, so that memory does not grow with the number of sentences."""
+"""The most nodes of sampled trees that parsing holds, so that its memory is bounded."""
 
 
 @dataclass(eq=False)
@@ -92,28 +93,23 @@ class DepthPCFG(Parser):
         parts = list(pairwise([0, *cuts.tolist(), len(sentences)])) if sentences else []
         for first, last in self.runtime.track(parts, "parsing"):
             numbered = [self.numbered(each) for each in sentences[first:last]]
-            text = Text.of(numbered)
-            # Seeds come from the words, so that a sentence gets one tree in any company.
+            text = FlatText.of(numbered)
+            # Seeds come from the words, so that a sentence's tree does not depend on the others.
             seeds = np.array([_seeds(each, len(voters) * self.samples) for each in numbered])
             jobs = list(zip(tables, np.split(seeds.T.copy(), len(voters)), strict=True))
             drawn = in_threads(partial(_draw, text), jobs, self.runtime.threads, len(jobs))
             yield from np.split(np.concatenate(list(drawn)), text.node_bounds()[1:-1], axis=1)
 
     def span_marginals(self, sentences: Sequence[Sentence]) -> list[dict[Span, float]]:
-        """Estimated, as the share of the voting trees that have the span."""
-        found = []
-        for samples in self.sampled_trees(sentences):
-            shares = constituents(samples).mean(axis=2)
-            starts, ends = np.triu_indices(len(shares), 2)
-            spans = zip(starts.tolist(), ends.tolist(), strict=True)
-            found.append(dict(zip(spans, shares[starts, ends].tolist(), strict=True)))
-        return found
+        """Estimate each marginal as the share of the voting trees that have the span."""
+        shares = (constituents(samples).mean(axis=2) for samples in self.sampled_trees(sentences))
+        return [table_by_span(table.tolist()) for table in shares]
 
     def sentence_log_probabilities(self, sentences: Sequence[Sentence]) -> list[float]:
-        """Under an even mixture of the chains, each of which is the mean of its kept grammars."""
+        """log p(sentence) under an even mixture of the chains' mean grammars."""
         if not sentences:
             return []
-        text = Text.of([self.numbered(each) for each in sentences])
+        text = FlatText.of([self.numbered(each) for each in sentences])
         no_seeds = np.empty((0, len(sentences)), np.uint64)
         by_chain = in_threads(
             lambda kept: sample(Tables.of(Grammar.mean(kept), self.depth), text, no_seeds)[0],
@@ -128,7 +124,7 @@ class DepthPCFG(Parser):
         return math.exp(-sum(self.sentence_log_probabilities(sentences)) / sum(map(len, sentences)))
 
     def induced_grammar(self) -> TableGrammar:
-        """That of the likeliest chain, without the bound. Other chains have other categories."""
+        """The likeliest chain's grammar, without the bound. Other chains have other categories."""
         symbols = [f"C{number}" for number in range(self.categories)]
         return TableGrammar(symbols, list(self.numbers), *Grammar.mean(self.grammars[0]))
 
@@ -175,7 +171,7 @@ def _seeds(words: list[int], count: int) -> Seeds:
     return np.frombuffer(hashlib.shake_128(str(words).encode()).digest(8 * count), np.uint64)
 
 
-def _draw(text: Text, job: tuple[Tables, Seeds]) -> Nodes:
+def _draw(text: FlatText, job: tuple[Tables, Seeds]) -> Nodes:
     return sample(job[0], text, job[1])[1]
 
 
@@ -183,4 +179,4 @@ def _compile() -> None:
     """Call the kernel once, so that no timing includes compiling or loading it."""
     half = np.full((1, 1, 1), 0.5, np.float32)
     tables = Tables.of(Grammar(half[0, 0], half, half[0]), 1)
-    sample(tables, Text.of([[0]]), np.zeros((1, 1), np.uint64))
+    sample(tables, FlatText.of([[0]]), np.zeros((1, 1), np.uint64))

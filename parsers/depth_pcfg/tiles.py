@@ -20,7 +20,7 @@ TILE = 16
 """Both sides of a matrix must be multiples of this."""
 
 _PARTIAL_SUMS = 4
-"""Enough that no multiplication waits for the one before."""
+"""With this many partial sums, no multiplication waits for the one before."""
 
 
 def _add_product(typing_context: Any, out: Any, factor: Any, vector: Any, matrix: Any) -> Any:

@@ -12,9 +12,9 @@ import torch
 from torch import Tensor, nn
 
 from treebench.parsers.shared.neural.kernels.activation_gradients import (
-    through_relu,
-    through_sigmoid,
-    through_tanh,
+    relu_backward,
+    sigmoid_backward,
+    tanh_backward,
 )
 from treebench.parsers.shared.neural.kernels.products import linear, product
 
@@ -25,12 +25,12 @@ class Linear(nn.Linear):
 
 
 class Cell(nn.Module, ABC):
-    """The first of a pair is a left child or a sibling, the second a right child or a parent."""
+    """A composition function. It pairs left child with right, or a sibling with its parent."""
 
     parts: ClassVar[int]
-    """Vectors in a state."""
+    """The number of vectors in a state."""
     gates: ClassVar[int]
-    """Vectors in the linear map of a pair."""
+    """The number of vectors in the linear map of a pair."""
     leaf_gates: ClassVar[int]
 
     def __init__(self, size: int) -> None:
@@ -92,14 +92,14 @@ class MLP(Cell):
         self, terms: Tensor, weights: Sequence[Tensor], composed: Tensor, gradient: Tensor
     ) -> Sequence[Tensor]:
         hidden = terms.relu_()
-        through_relu(gradient, composed, out=gradient)
-        of_terms = product(gradient, weights[0].T)
-        through_relu(of_terms, hidden, out=of_terms)
-        return of_terms, product(gradient.T, hidden.T), gradient.sum(0)
+        relu_backward(gradient, composed, out=gradient)
+        d_terms = product(gradient, weights[0].T)
+        relu_backward(d_terms, hidden, out=d_terms)
+        return d_terms, product(gradient.T, hidden.T), gradient.sum(0)
 
 
 class TreeLSTM(Cell):
-    """Its terms are the five gates, and then a place each for the first c and the second c."""
+    """A binary TreeLSTM. Its terms are the five gates, and then the first c and the second c."""
 
     parts, gates, leaf_gates = 2, 5, 3
 
@@ -108,9 +108,11 @@ class TreeLSTM(Cell):
         self.forget_bias = forget_bias
 
     def leaf(self, projected: Tensor) -> Tensor:
-        update, write, read = (projected + self.first.bias[: 3 * self.size]).chunk(3, -1)
-        c = write.sigmoid() * update.tanh()
-        return torch.cat([read.sigmoid() * c.tanh(), c], -1)
+        candidate, input_gate, output_gate = (projected + self.first.bias[: 3 * self.size]).chunk(
+            3, -1
+        )
+        c = input_gate.sigmoid() * candidate.tanh()
+        return torch.cat([output_gate.sigmoid() * c.tanh(), c], -1)
 
     def as_first(self, states: Tensor) -> tuple[Tensor, Tensor]:
         h, c = states.chunk(2, -1)
@@ -121,28 +123,32 @@ class TreeLSTM(Cell):
         return torch.cat([self.second(h), torch.zeros_like(c), c], -1), h
 
     def compose(self, terms: Tensor, weights: Sequence[Tensor]) -> Tensor:
-        update, write, read, keep_first, keep_second, first, second = self._activate(terms)
-        c = (write * update).addcmul_(keep_first, first).addcmul_(keep_second, second)
-        return torch.cat([c.tanh().mul_(read), c], -1)
+        candidate, input_gate, output_gate, forget_1, forget_2, first, second = self._activate(
+            terms
+        )
+        c = (input_gate * candidate).addcmul_(forget_1, first).addcmul_(forget_2, second)
+        return torch.cat([c.tanh().mul_(output_gate), c], -1)
 
     def compose_backward(
         self, terms: Tensor, weights: Sequence[Tensor], composed: Tensor, gradient: Tensor
     ) -> Sequence[Tensor]:
-        update, write, read, keep_first, keep_second, first, second = self._activate(terms)
-        squashed = composed[:, self.size :].tanh()
-        of_h, of_c = gradient.chunk(2, -1)
-        of_squashed = of_h * read
-        of_c += through_tanh(of_squashed, squashed, out=of_squashed)
+        candidate, input_gate, output_gate, forget_1, forget_2, first, second = self._activate(
+            terms
+        )
+        tanh_c = composed[:, self.size :].tanh()
+        d_h, d_c = gradient.chunk(2, -1)
+        d_tanh_c = d_h * output_gate
+        d_c += tanh_backward(d_tanh_c, tanh_c, out=d_tanh_c)
         # Each gradient takes the place of its term, so these are computed before any is written.
-        of_update, of_write = of_c * write, of_c * update
-        of_keep_first, of_keep_second = of_c * first, of_c * second
-        torch.mul(of_c, keep_first, out=first)
-        torch.mul(of_c, keep_second, out=second)
-        through_tanh(of_update, update, out=update)
-        through_sigmoid(of_write, write, out=write)
-        through_sigmoid(of_h * squashed, read, out=read)
-        through_sigmoid(of_keep_first, keep_first, out=keep_first)
-        through_sigmoid(of_keep_second, keep_second, out=keep_second)
+        d_candidate, d_input = d_c * input_gate, d_c * candidate
+        d_forget_1, d_forget_2 = d_c * first, d_c * second
+        torch.mul(d_c, forget_1, out=first)
+        torch.mul(d_c, forget_2, out=second)
+        tanh_backward(d_candidate, candidate, out=candidate)
+        sigmoid_backward(d_input, input_gate, out=input_gate)
+        sigmoid_backward(d_h * tanh_c, output_gate, out=output_gate)
+        sigmoid_backward(d_forget_1, forget_1, out=forget_1)
+        sigmoid_backward(d_forget_2, forget_2, out=forget_2)
         return [terms]
 
     def _activate(self, terms: Tensor) -> Sequence[Tensor]:

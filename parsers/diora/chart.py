@@ -23,11 +23,11 @@ from treebench.parsers.shared.neural.kernels.autograd import Function
 
 _PAIRS_AT_ONCE = 2048
 _MOST_WORDS_KEPT = 80
-"""Of longer sentences the pairs' states are computed again, as they would take cubic memory."""
+"""In longer sentences the pairs' states are recomputed, as they would take cubic memory."""
 
 
 class Entries(NamedTuple):
-    """What spans bring to their pairings. The leading axes vary."""
+    """What each span contributes to the pairs that it is in. The leading axes vary."""
 
     terms: Tensor
     keys: Tensor
@@ -40,7 +40,7 @@ class Table:
 
     values: Entries
     gradients: Sequence[Tensor]
-    """Empty if nothing is being learnt."""
+    """The gradient of each of the `values`. Empty outside training."""
 
     @classmethod
     def like(cls, entries: Entries, sentences: int, length: int) -> Self:
@@ -54,7 +54,7 @@ class Table:
         return self.at(slice(-width), width)
 
     def by_end(self, width: int) -> "Table":
-        """Their other place, in the rows of their ends."""
+        """The second place of those spans, in the rows of their ends."""
         return self.at(slice(width, None), -width)
 
     def children(self, width: int) -> tuple["Table", "Table"]:
@@ -187,7 +187,7 @@ class _Write(Function):
 
 
 class _Combine(Function):
-    """Of all that is computed for a pair at most its state is kept. The rest is cheap to redo."""
+    """The backward pass keeps at most each pair's state, as the rest is cheap to recompute."""
 
     apply: ClassVar[Callable[..., tuple[Tensor, Tensor, Tensor]]]
 
@@ -204,7 +204,7 @@ class _Combine(Function):
         scores = pair_scores(first, second)
         shares = scores.softmax(-1)
         composed = cell.compose(_summed_terms(first, second), weights)
-        # A weighted sum in one pass, and faster than a batch of thin matrix products.
+        # `embedding_bag` is a weighted sum in one pass, and faster than a batch of thin products.
         pairs = torch.arange(scores.numel(), device=scores.device).view(-1, scores.shape[-1])
         states = functional.embedding_bag(
             pairs, composed, mode="sum", per_sample_weights=shares.view_as(pairs).to(composed.dtype)
@@ -217,7 +217,7 @@ class _Combine(Function):
     @staticmethod
     @once_differentiable
     def backward(
-        ctx: Any, of_states: Tensor, of_means: Tensor, _: Tensor
+        ctx: Any, d_states: Tensor, d_means: Tensor, _: Tensor
     ) -> tuple[Tensor | None, ...]:
         scores, shares, composed, *weights = ctx.saved_tensors
         first, second = ctx.tables
@@ -225,23 +225,23 @@ class _Combine(Function):
         if composed is None:
             composed = ctx.cell.compose(_summed_terms(first, second), weights)
         # From here on, the leading axes are [sentence, span, pair].
-        of_states = of_states.reshape(*scores.shape[:2], 1, -1)
-        of_means = of_means.reshape(*scores.shape[:2], 1)
+        d_states = d_states.reshape(*scores.shape[:2], 1, -1)
+        d_means = d_means.reshape(*scores.shape[:2], 1)
         states = _unpadded(composed, scores.shape)
-        of_composed, view = _padded_rows(states, scores.shape)
+        d_composed, view = _padded_rows(states, scores.shape)
 
-        of_shares = torch.mul(states, of_states, out=view).sum(-1) + of_means * scores
-        of_shares -= (shares * of_shares).sum(-1, keepdim=True)
-        of_scores = shares * (of_shares + of_means)
+        d_shares = torch.mul(states, d_states, out=view).sum(-1) + d_means * scores
+        d_shares -= (shares * d_shares).sum(-1, keepdim=True)
+        d_scores = shares * (d_shares + d_means)
 
-        torch.mul(shares.to(composed.dtype)[..., None], of_states, out=view)
-        of_terms, *of_weights = ctx.cell.compose_backward(
-            _summed_terms(first, second), weights, composed, of_composed
+        torch.mul(shares.to(composed.dtype)[..., None], d_states, out=view)
+        d_terms, *d_weights = ctx.cell.compose_backward(
+            _summed_terms(first, second), weights, composed, d_composed
         )
-        of_products = of_scores.to(composed.dtype)[..., None]
+        d_products = d_scores.to(composed.dtype)[..., None]
         for table, partner in ((first, second), (second, first)):
             gradients = Entries(*table.gradients)
-            gradients.terms.add_(_unpadded(of_terms, scores.shape))
-            gradients.keys.addcmul_(partner.values.keys, of_products)
-            gradients.scores.add_(of_scores)
-        return None, None, None, None, None, *of_weights
+            gradients.terms.add_(_unpadded(d_terms, scores.shape))
+            gradients.keys.addcmul_(partner.values.keys, d_products)
+            gradients.scores.add_(d_scores)
+        return None, None, None, None, None, *d_weights

@@ -29,7 +29,7 @@ class _Level(NamedTuple):
 
 
 class Autoencoder(nn.Module):
-    """Its input is always word vectors [sentence, position, dimension], two positions or more."""
+    """DIORA's network, over the vectors [sentence, position, dimension] of two words or more."""
 
     noise: Tensor
     """[vocabulary]: each word's weight in the drawing of negatives."""
@@ -91,18 +91,18 @@ class Autoencoder(nn.Module):
 
     @torch.no_grad()
     def span_marginals(self, vectors: Tensor) -> Tensor:
-        """[sentence, start, end]: each span's chance, if splits are drawn from the root down."""
+        """[sentence, start, end]: each span's probability, if splits are drawn top down."""
         sentences, length, _ = vectors.shape
-        chances = vectors.new_zeros(sentences, length + 1, length + 1)
-        chances[:, 0, length] = 1
+        marginals = vectors.new_zeros(sentences, length + 1, length + 1)
+        marginals[:, 0, length] = 1
         for scores in reversed([*self._split_scores(vectors)]):
             width = scores.shape[2] + 1
-            flows = scores.softmax(2) * chances.diagonal(width, 1, 2)[..., None]
+            flows = scores.softmax(2) * marginals.diagonal(width, 1, 2)[..., None]
             starts = torch.arange(scores.shape[1], device=vectors.device)[:, None]
             splits = starts + torch.arange(1, width, device=vectors.device)
-            chances[:, starts, splits] += flows
-            chances[:, splits, starts + width] += flows
-        return chances
+            marginals[:, starts, splits] += flows
+            marginals[:, splits, starts + width] += flows
+        return marginals
 
     def unit(self, states: Tensor) -> Tensor:
         """States [span, part × size] in full precision, with each part of length 1."""
@@ -121,7 +121,7 @@ class Autoencoder(nn.Module):
         yield pair_scores(*level.table.children(length))
 
     def _inside_pass(self, chart: Chart, vectors: Tensor) -> Iterator[_Level]:
-        """All widths but the whole sentence's, whose state nothing needs."""
+        """The inside pass over all widths but the whole sentence's, whose state nothing needs."""
         sentences, length, _ = vectors.shape
         cell = self.inside
         weights = [weight.to(product_type(weight)) for weight in cell.pair_weights()]
@@ -150,7 +150,7 @@ class Autoencoder(nn.Module):
 
 
 class _Unit(Function):
-    """Scales the last axis to length 1. Autograd would go back in four times as many operations."""
+    """Scales the last axis to length 1. Autograd's backward pass is four times as long."""
 
     @staticmethod
     def forward(ctx: Any, vectors: Tensor) -> Tensor:

@@ -19,9 +19,9 @@ from treebench.parsers.base import Training
 from treebench.parsers.diora.chart import Chart
 from treebench.parsers.diora.network import Autoencoder, CellName
 from treebench.parsers.shared.charts.spans import spans_of
+from treebench.parsers.shared.charts.tables import table_by_span
 from treebench.parsers.shared.neural.batches import of_one_length
 from treebench.parsers.shared.neural.device import computing, how_many_fit
-from treebench.parsers.shared.neural.marginals import by_span
 from treebench.parsers.shared.neural.model import Loss, Optimiser, Position
 from treebench.parsers.shared.neural.parser import NeuralParser
 from treebench.parsers.shared.vectors import WordVectors
@@ -58,7 +58,7 @@ class DIORA(NeuralParser[Autoencoder]):
         return WordVectors(self.embeddings, self.device)
 
     def train(self, train: Sequence[Sentence], dev: Sequence[Sentence]) -> Training:
-        # With these two marks, one reading of the vectors also covers a prepared test set.
+        # With [unk] and [num], one pass over the vectors also covers a prepared test set.
         self._look_up([*train, *dev], UNKNOWN, NUMBER)
         coverage = self.vectors.report_coverage([word for each in train for word in each.words])
         if folder := self.runtime.folder:
@@ -111,8 +111,8 @@ class DIORA(NeuralParser[Autoencoder]):
         return {"loss": torch.stack(totals).sum().item() / sum(map(len, dev))}
 
     def draw_negatives(self) -> list[str]:
-        """Different words, the frequent ones more often. A small vocabulary is taken whole."""
-        noise = self._noise  # The host's copy, so that no step waits for a GPU.
+        """Draw distinct negative samples by frequency. A small vocabulary is taken whole."""
+        noise = self._noise  # This is the host's copy, so that no step waits for a GPU.
         drawn = torch.multinomial(noise, min(self.negatives, int(noise.count_nonzero())))
         return [self.vocabulary.words[index] for index in drawn.tolist()]
 
@@ -121,16 +121,17 @@ class DIORA(NeuralParser[Autoencoder]):
         return super().parse(sentences)
 
     def span_marginals(self, sentences: Sequence[Sentence]) -> list[dict[Span, float]]:
-        def of_batch(batch: Sequence[Sentence]) -> list[dict[Span, float]]:
+        def batch_marginals(batch: Sequence[Sentence]) -> list[dict[Span, float]]:
             if len(batch[0]) < 2:
                 return [{} for _ in batch]
-            return by_span(self.network.span_marginals(self._embed(batch)))
+            tables = self.network.span_marginals(self._embed(batch))
+            return list(map(table_by_span, tables.tolist()))
 
         self._look_up(sentences)
-        return self.map_batches(sentences, of_batch)
+        return self.map_batches(sentences, batch_marginals)
 
     def decode_size(self, length: int) -> int:
-        return self._fitting(8 * length**2)
+        return self._sentences_at_once(8 * length**2)
 
     def decode(self, batch: Sequence[Sentence]) -> list[Tree]:
         # The authors' CKY takes each span's best score from all its splits' scores. That leaves
@@ -138,7 +139,7 @@ class DIORA(NeuralParser[Autoencoder]):
         splits = self.network.best_splits(self._embed(batch))
         trees = spans_of(splits, [len(sentence) for sentence in batch])
         return [
-            sentence.tree(self._finish(spans, sentence))
+            sentence.tree(self._with_final_mark_at_root(spans, sentence))
             for sentence, spans in zip(batch, trees, strict=True)
         ]
 
@@ -151,7 +152,7 @@ class DIORA(NeuralParser[Autoencoder]):
         super().load(folder)
         self._noise = self.network.noise.cpu()
 
-    def _finish(self, spans: list[Span], sentence: Sentence) -> list[Span]:
+    def _with_final_mark_at_root(self, spans: list[Span], sentence: Sentence) -> list[Span]:
         if not (self.final_mark_to_root and sentence.punctuation[-1]):
             return spans
         clipped = {(start, min(end, len(sentence) - 1)) for start, end in spans}
@@ -160,7 +161,9 @@ class DIORA(NeuralParser[Autoencoder]):
     def _token_losses(self, batch: Sequence[Sentence]) -> Iterator[Tensor]:
         """[token] for one piece of the batch after another, all against the same negatives."""
         negatives = self.vectors.of(self.draw_negatives())
-        pieces = math.ceil(len(batch) / self._fitting(Chart.training_states(len(batch[0]))))
+        pieces = math.ceil(
+            len(batch) / self._sentences_at_once(Chart.training_states(len(batch[0])))
+        )
         for vectors in self._embed(batch).tensor_split(pieces):
             scores = self.network(vectors, negatives)
             if self.loss == "softmax":
@@ -168,7 +171,7 @@ class DIORA(NeuralParser[Autoencoder]):
             else:
                 yield (self.margin - scores[:, :1] + scores[:, 1:]).relu().sum(-1) / scores.shape[1]
 
-    def _fitting(self, states: int) -> int:
+    def _sentences_at_once(self, states: int) -> int:
         """How many sentences to take at once, if each needs the room of so many states."""
         return how_many_fit(self.device, 4 * states * len(self.network.root))
 

@@ -1,4 +1,8 @@
-"""Feature CCM: the log-linear CCM of Golland, DeNero and Uszkoreit (2012)."""
+"""Feature CCM: the log-linear constituent-context model.
+
+Golland, DeNero and Uszkoreit (ACL 2012), "A Feature-Rich Constituent Context Model for Grammar
+Induction".
+"""
 
 from treebench.parsers.feature_ccm.parser import FeatureCCM
 

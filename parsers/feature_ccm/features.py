@@ -12,16 +12,16 @@ from treebench.parsers.shared.numbering import UNSEEN, Ids, Keys, numbers_of
 
 
 class Weights(NamedTuple):
-    """Views of one vector. Those by number begin with the unseen one's weight, which stays 0."""
+    """One view of the weight vector for each template. Unseen events have index 0, and weight 0."""
 
     whole: Vector
-    """By the yield's number."""
+    """The weight of each whole yield."""
     ends: Vector
-    """By the number of the pair of its first and last symbols."""
+    """The weight of each pair of first and last symbols."""
     first: Vector
     last: Vector
     context: Vector
-    """By the context's number."""
+    """The weight of each whole context."""
     left: Vector
     right: Vector
 
@@ -44,15 +44,15 @@ class Features:
     def by_template(self, vector: Vector) -> Weights:
         return Weights(*np.split(vector, self._cuts))
 
-    def score(self, vector: Vector, of_yields: Vector, of_contexts: Vector) -> None:
+    def score(self, vector: Vector, yield_scores: Vector, context_scores: Vector) -> None:
         """Fill in the summed weights of each yield and of each context."""
         weights = self.by_template(vector)
-        of_ends = weights.ends + weights.first[self._first] + weights.last[self._last]
-        _add_looked_up(of_yields, weights.whole, of_ends, self._ends_of_yield)
-        of_contexts[:] = weights.context + weights.left[self._left] + weights.right[self._right]
+        end_scores = weights.ends + weights.first[self._first] + weights.last[self._last]
+        _add_looked_up(yield_scores, weights.whole, end_scores, self._ends_of_yield)
+        context_scores[:] = weights.context + weights.left[self._left] + weights.right[self._right]
 
     def add_up(self, sums: Weights) -> None:
-        """The reverse: from figures in `whole` and `context`, the sums for the other features."""
+        """The transpose of `score`: sum `whole` and `context` into the other features."""
         base = self.events.base
         sums.ends[:] = 0
         add_counts(sums.ends, self._ends_of_yield[None], sums.whole[None])

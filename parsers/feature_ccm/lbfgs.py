@@ -1,6 +1,6 @@
 """Maximising by L-BFGS with a backtracking line search.
 
-Which optimum it climbs towards depends on these details, so they are fixed here and not left to a
+Which local optimum it reaches depends on these details, so they are fixed here and not left to a
 library's version. Sums are compiled here too, since those of BLAS vary with its threads.
 """
 
@@ -18,8 +18,8 @@ Objective = Callable[[Vector], tuple[float, Vector]]
 """Gives the value at a point, and the gradient there."""
 
 _MEMORY = 10
-_SUFFICIENT_RISE = 1e-4
-_TRIES = 30
+_ARMIJO_CONSTANT = 1e-4
+_MOST_HALVINGS = 30
 
 
 @cached(fastmath={"reassoc"})
@@ -38,7 +38,7 @@ def add_multiple(target: Vector, factor: float, added: Vector) -> None:
 
 @cached(fastmath={"reassoc"})
 def _add_then_dot(target: Vector, factor: float, added: Vector, other: Vector) -> float:
-    """Both of the above in one pass, since the time goes on reading memory."""
+    """`add_multiple` and then `dot`, in one pass, since the time goes on reading memory."""
     total = 0.0
     for index in range(len(target)):
         target[index] += factor * added[index]
@@ -46,24 +46,24 @@ def _add_then_dot(target: Vector, factor: float, added: Vector, other: Vector) -
     return total
 
 
-def climb(objective: Objective, point: Vector) -> Iterator[tuple[Vector, float]]:
-    """The start and then each iteration's point, with their values, until no step gains."""
+def maximise(objective: Objective, point: Vector) -> Iterator[tuple[Vector, float]]:
+    """L-BFGS: yield the start and then each iterate, with their values, until no step gains."""
     value, gradient = objective(point)
-    # Each has a step, the fall in the gradient over it, and their product.
+    # Each entry has a step s, the gradient's decrease y over it, and the curvature s · y.
     pairs: deque[tuple[Vector, Vector, float]] = deque(maxlen=_MEMORY)
     while True:
         yield point, value
         step = _direction(gradient, pairs)
-        promised = dot(gradient, step)
-        if not promised > 0:
+        predicted_rise = dot(gradient, step)
+        if not predicted_rise > 0:
             return
-        for _ in range(_TRIES):
+        for _ in range(_MOST_HALVINGS):
             new_point = point + step
             new_value, new_gradient = objective(new_point)
-            if math.isfinite(new_value) and new_value >= value + _SUFFICIENT_RISE * promised:
+            if math.isfinite(new_value) and new_value >= value + _ARMIJO_CONSTANT * predicted_rise:
                 break
             step /= 2
-            promised /= 2
+            predicted_rise /= 2
         else:
             return
         gradient -= new_gradient
@@ -76,16 +76,18 @@ def _direction(gradient: Vector, pairs: deque[tuple[Vector, Vector, float]]) -> 
     """The two-loop recursion."""
     if not pairs:
         return gradient / (math.sqrt(dot(gradient, gradient)) or 1)
-    steps, falls, curvatures = zip(*pairs, strict=True)
+    steps, changes, curvatures = zip(*pairs, strict=True)
     direction = gradient.copy()
-    shares = [0.0] * len(pairs)
+    alphas = [0.0] * len(pairs)
     product = dot(steps[-1], direction)
     for n in reversed(range(len(pairs))):
-        shares[n] = product / curvatures[n]
-        product = _add_then_dot(direction, -shares[n], falls[n], steps[n - 1] if n else falls[0])
-    scale = curvatures[-1] / dot(falls[-1], falls[-1])
+        alphas[n] = product / curvatures[n]
+        product = _add_then_dot(
+            direction, -alphas[n], changes[n], steps[n - 1] if n else changes[0]
+        )
+    scale = curvatures[-1] / dot(changes[-1], changes[-1])
     direction *= scale
     product *= scale
-    for n, upcoming in enumerate([*falls[1:], steps[-1]]):
-        product = _add_then_dot(direction, shares[n] - product / curvatures[n], steps[n], upcoming)
+    for n, upcoming in enumerate([*changes[1:], steps[-1]]):
+        product = _add_then_dot(direction, alphas[n] - product / curvatures[n], steps[n], upcoming)
     return direction

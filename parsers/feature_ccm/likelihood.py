@@ -20,11 +20,11 @@ ByEvent = tuple[Vector, Vector]
 """A figure for each yield, and one for each context."""
 
 _PSEUDO_COUNTS = 8, 2
-"""CCM's, for distituents and constituents."""
+"""CCM's smoothing counts, for distituents and for constituents."""
 
 
 class Likelihood:
-    """There may be millions of yields, so it works in place where it can."""
+    """The objective of L-BFGS. It works in place where it can, as there are millions of yields."""
 
     def __init__(self, features: Features, blocks: list[Block], threads: int | None) -> None:
         self._features, self._blocks, self._threads = features, blocks, threads
@@ -41,27 +41,27 @@ class Likelihood:
         """The log-likelihood and its gradient. At wild weights they may not be finite."""
         with np.errstate(all="ignore"):
             value, sums = self._emit(self._outside_charts, weights)
-            for below, above, odds in zip(*self._masses, self._odds, strict=True):
-                np.divide(above, below, out=odds)
+            for distituent, constituent, odds in zip(*self._masses, self._odds, strict=True):
+                np.divide(constituent, distituent, out=odds)
             self._odds[1][:] *= sums[0].prod() / sums[1].prod()
             counts = self._zeros()
             results = in_threads(self._inside_outside, self._blocks, self._threads, MOST_THREADS)
             for block, (marginals, log_partitions) in zip(self._blocks, results, strict=True):
                 _add(counts, block, marginals)
                 value += float(log_partitions.sum())
-            return self._log_prior + value, self._less_expected(self._event_counts(counts), sums)
+            return self._log_prior + value, self._minus_expected(self._event_counts(counts), sums)
 
-    def of_counts(self, feature_counts: Vector, weights: Vector) -> tuple[float, Vector]:
+    def given_counts(self, feature_counts: Vector, weights: Vector) -> tuple[float, Vector]:
         """The log-likelihood and gradient, if the spans' statuses gave these counts."""
         value, sums = self._emit(feature_counts, weights)
-        return value, self._less_expected(feature_counts.copy(), sums)
+        return value, self._minus_expected(feature_counts.copy(), sums)
 
     def split_counts(self) -> Vector:
         """The features' expected counts if spans are split at uniformly random points."""
         return self._feature_counts(map(initial_marginals, self._blocks))
 
     def ccm_weights(self) -> Vector:
-        """Those that give CCM's odds after its first iteration, without empty spans."""
+        """The weights that give CCM's odds after its first iteration, without empty spans."""
         weights = np.zeros(2 * self._features.size)
         counts = self._by_status(self.split_counts())
         for status, part in enumerate(self._by_status(weights)):
@@ -72,10 +72,10 @@ class Likelihood:
     def _event_counts(self, as_constituent: ByEvent) -> Vector:
         """The counts of whole yields and contexts. Those of the other features are left unset."""
         counts = np.empty(2 * self._features.size)
-        below, above = self._by_status(counts)
-        above.whole[:], above.context[:] = as_constituent
-        np.subtract(self._totals[0], above.whole, out=below.whole)
-        np.subtract(self._totals[1], above.context, out=below.context)
+        distituent, constituent = self._by_status(counts)
+        constituent.whole[:], constituent.context[:] = as_constituent
+        np.subtract(self._totals[0], constituent.whole, out=distituent.whole)
+        np.subtract(self._totals[1], constituent.context, out=distituent.context)
         return counts
 
     def _feature_counts(self, all_marginals: Iterable[Chart]) -> Vector:
@@ -85,7 +85,7 @@ class Likelihood:
         return counts
 
     def _emit(self, feature_counts: Vector, weights: Vector) -> tuple[float, Vector]:
-        """Fill the masses. Gives the log probability of the counts, and the masses' sums."""
+        """Fill `_masses`, and return the log probability of the counts and the masses' sums."""
         value = dot(feature_counts, weights)
         sums = np.empty((2, 2))  # [status, yields or contexts]
         for status, counts in enumerate(self._by_status(feature_counts)):
@@ -98,8 +98,8 @@ class Likelihood:
                 value -= float(counts.context.sum() * (top + np.log(sums[status, kind])))
         return value, sums
 
-    def _less_expected(self, feature_counts: Vector, sums: Vector) -> Vector:
-        """Turn counts into the gradient, by taking away what the masses lead one to expect."""
+    def _minus_expected(self, feature_counts: Vector, sums: Vector) -> Vector:
+        """Turn observed feature counts into the gradient, by subtracting the expected counts."""
         for status, counts in enumerate(self._by_status(feature_counts)):
             spans = counts.context.sum()
             for kind, part in enumerate([counts.whole, counts.context]):
@@ -108,7 +108,7 @@ class Likelihood:
         return feature_counts
 
     def _inside_outside(self, block: Block) -> tuple[Chart, Chart]:
-        with np.errstate(all="ignore"):  # Each thread has its own.
+        with np.errstate(all="ignore"):  # NumPy keeps this setting for each thread.
             phi = compiled_spans.potentials(block.yields, block.contexts, *self._odds)
             return compiled_spans.inside_outside(phi, block.length)
 

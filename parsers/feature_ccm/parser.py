@@ -15,7 +15,7 @@ from pydantic import Field
 from treebench.data.trees.tree import Sentence
 from treebench.parsers.base import Training
 from treebench.parsers.feature_ccm.features import Features
-from treebench.parsers.feature_ccm.lbfgs import Vector, climb
+from treebench.parsers.feature_ccm.lbfgs import Vector, maximise
 from treebench.parsers.feature_ccm.likelihood import Likelihood
 from treebench.parsers.shared.charts.compiled_spans import Chart
 from treebench.parsers.shared.contexts.estimation import compile_charts
@@ -58,9 +58,9 @@ class FeatureCCM(SpanScorer):
         self.features = Features(events)
         likelihood = Likelihood(self.features, blocks, self.runtime.threads)
         values = []
-        ascent = climb(likelihood, self._start(likelihood))
+        iterates = maximise(likelihood, self._start(likelihood))
         progress = self.runtime.track(range(self.iterations + 1), "L-BFGS")
-        for _, (weights, value) in zip(progress, ascent, strict=False):
+        for _, (weights, value) in zip(progress, iterates, strict=False):
             values.append(value)
             as_distituent, as_constituent = weights.reshape(2, -1)
         self.weights: Vector = as_constituent - as_distituent
@@ -95,13 +95,13 @@ class FeatureCCM(SpanScorer):
     def _start(self, likelihood: Likelihood) -> Vector:
         if self.start == "ccm":
             return likelihood.ccm_weights()
-        objective = partial(likelihood.of_counts, likelihood.split_counts())
-        ascent = climb(objective, np.zeros(2 * self.features.size))
-        weights, _ = deque(islice(ascent, _FITTING_ITERATIONS + 1), maxlen=1).pop()
+        objective = partial(likelihood.given_counts, likelihood.split_counts())
+        iterates = maximise(objective, np.zeros(2 * self.features.size))
+        weights, _ = deque(islice(iterates, _FITTING_ITERATIONS + 1), maxlen=1).pop()
         return weights
 
     def log_potentials(self, sentences: Sequence[Sentence]) -> Iterator[tuple[Block, Chart]]:
-        """Without the normalisers, which are the same for every tree."""
+        """The spans' scores, without the normalisers, which are the same for every tree."""
         for block in self.features.events.look_up(self.sequences(sentences)):
             yield block, self.features.span_scores(self.weights, block)
 
@@ -111,4 +111,4 @@ def _compile() -> None:
     compile_charts()
     events, blocks = Events.collect(["abc"])
     likelihood = Likelihood(Features(events), blocks, threads=1)
-    list(islice(climb(likelihood, likelihood.ccm_weights()), 3))
+    list(islice(maximise(likelihood, likelihood.ccm_weights()), 3))

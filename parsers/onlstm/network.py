@@ -72,5 +72,5 @@ class Network(DistanceNetwork):
         return distances
 
     def _drop_units(self, values: Tensor, rate: float) -> Tensor:
-        """With one mask for each sentence, the same at all times."""
+        """Variational dropout: one mask for each sentence, the same at all times."""
         return values * dropout_mask(values[0], rate, self.training)

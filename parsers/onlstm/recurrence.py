@@ -22,15 +22,15 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from treebench.parsers.shared.neural.kernels.activation_gradients import (
-    through_sigmoid,
-    through_tanh,
+    sigmoid_backward,
+    tanh_backward,
 )
 from treebench.parsers.shared.neural.kernels.autograd import Function
 from treebench.parsers.shared.neural.kernels.products import product, product_type
 
 # Places on the axis of gates. The two masters are in the order of the two gates that they rule.
-_LEAVE, _ENTER, _KEEP, _CANDIDATE = range(4)
-_RULED = slice(_ENTER, _KEEP + 1)
+_OUTPUT, _INPUT, _FORGET, _CANDIDATE = range(4)
+_RULED = slice(_INPUT, _FORGET + 1)
 
 
 def recur(drive: Tensor, weight: Tensor, chunks: int) -> tuple[Tensor, Tensor]:
@@ -45,9 +45,9 @@ def recur(drive: Tensor, weight: Tensor, chunks: int) -> tuple[Tensor, Tensor]:
 
 
 class _Trace(NamedTuple):
-    """What the forward pass leaves behind. A *member* is a unit's place within its chunk."""
+    """What the forward pass saves. A *member* is a unit's place within its chunk."""
 
-    shares: Tensor
+    softmaxes: Tensor
     """[time, master, sentence, chunk]: the softmaxes."""
     masters: Tensor
     """[time, master, sentence, chunk]: I and F."""
@@ -65,7 +65,7 @@ class _Trace(NamedTuple):
         times, sentences, _ = drive.shape
         layer = units // chunks, chunks
         return cls(
-            shares=drive.new_empty(times, 2, sentences, chunks),
+            softmaxes=drive.new_empty(times, 2, sentences, chunks),
             masters=drive.new_empty(times, 2, sentences, chunks),
             gates=drive.new_empty(times, sentences, 4, *layer),
             blended=drive.new_empty(times, sentences, 2, *layer),
@@ -75,7 +75,7 @@ class _Trace(NamedTuple):
 
 
 def _running_sums(like: Tensor, chunks: int) -> Tensor:
-    """[master, chunk, chunk], to multiply the softmaxes by. A GPU's cumsum may not repeat."""
+    """Matrices [master, chunk, chunk] for running sums. A GPU's cumsum is not deterministic."""
     up_to = like.new_ones(chunks, chunks).triu()
     return torch.stack([1 - up_to, up_to])
 
@@ -109,21 +109,21 @@ class _Recurrence(Function):
         times, sentences, _members, chunks = trace.states.shape
         d_states = d_states.reshape(trace.states.shape)
         d_drive = d_states.new_empty(times, sentences, len(weight))
-        # `d_gates` starts as slopes, and is multiplied out one time after another.
+        # `d_gates` starts as local derivatives, and becomes the gradient one time after another.
         d_master_logits, d_gates = _parts(d_drive, chunks)
-        cell_slopes, master_slopes = _slopes(trace, gate_slopes=d_gates)
+        dh_dc, dc_dmasters = _local_derivatives(trace, d_gates=d_gates)
         running_sums = _running_sums(d_states, chunks).mT
 
         d_h, d_c = d_states[-1], torch.zeros_like(d_states[-1])
         for time in reversed(range(times)):
-            d_c.addcmul_(d_h, cell_slopes[time])
-            d_gates[time, :, _LEAVE].mul_(d_h)
-            d_gates[time, :, _ENTER:].mul_(d_c[:, None])
-            shares = trace.shares[time]
-            weighted = ((master_slopes[time] * d_c).sum(2) @ running_sums).mul_(shares)
+            d_c.addcmul_(d_h, dh_dc[time])
+            d_gates[time, :, _OUTPUT].mul_(d_h)
+            d_gates[time, :, _INPUT:].mul_(d_c[:, None])
+            softmaxes = trace.softmaxes[time]
+            weighted = ((dc_dmasters[time] * d_c).sum(2) @ running_sums).mul_(softmaxes)
             through_softmax = d_master_logits[time].transpose(0, 1)
             total = weighted.sum(2, keepdim=True)
-            torch.addcmul(weighted, shares, total, value=-1, out=through_softmax)
+            torch.addcmul(weighted, softmaxes, total, value=-1, out=through_softmax)
             if time:
                 d_c.mul_(trace.blended[time, :, 1])
                 from_later = product(d_drive[time].to(weight.dtype), weight.T)
@@ -136,12 +136,12 @@ class _Recurrence(Function):
 
 def _step(trace: _Trace, time: int, logits: Tensor, running_sums: Tensor) -> None:
     """Fill in one time, from its logits [sentence, 2 × chunk + 4 × unit]."""
-    shares, masters, gates = trace.shares[time], trace.masters[time], trace.gates[time]
-    of_masters, of_gates = _parts(logits, running_sums.shape[-1])
-    torch.softmax(of_masters.transpose(0, 1), 2, out=shares)
-    torch.bmm(shares, running_sums, out=masters)
-    torch.sigmoid(of_gates[:, :_CANDIDATE], out=gates[:, :_CANDIDATE])
-    torch.tanh(of_gates[:, _CANDIDATE], out=gates[:, _CANDIDATE])
+    softmaxes, masters, gates = trace.softmaxes[time], trace.masters[time], trace.gates[time]
+    master_logits, gate_logits = _parts(logits, running_sums.shape[-1])
+    torch.softmax(master_logits.transpose(0, 1), 2, out=softmaxes)
+    torch.bmm(softmaxes, running_sums, out=masters)
+    torch.sigmoid(gate_logits[:, :_CANDIDATE], out=gates[:, :_CANDIDATE])
+    torch.tanh(gate_logits[:, _CANDIDATE], out=gates[:, _CANDIDATE])
 
     overlap = masters[0] * masters[1]
     alone = (masters - overlap).transpose(0, 1)[:, :, None]
@@ -149,22 +149,25 @@ def _step(trace: _Trace, time: int, logits: Tensor, running_sums: Tensor) -> Non
     torch.addcmul(alone, gates[:, _RULED], overlap[:, None, None], out=blended)
     torch.mul(blended[:, 0], gates[:, _CANDIDATE], out=cell)
     cell.addcmul_(blended[:, 1], trace.cells[time])
-    torch.mul(gates[:, _LEAVE], cell.tanh(), out=trace.states[time])
+    torch.mul(gates[:, _OUTPUT], cell.tanh(), out=trace.states[time])
 
 
-def _slopes(trace: _Trace, *, gate_slopes: Tensor) -> tuple[Tensor, Tensor]:
-    """For all times at once: the slope of h in c, and of c in I and F [time, master, sentence, …].
+def _local_derivatives(trace: _Trace, *, d_gates: Tensor) -> tuple[Tensor, Tensor]:
+    """For all times at once: ∂h/∂c, and ∂c/∂I and ∂c/∂F [time, master, sentence, …].
 
-    `gate_slopes` is filled with the slope of c (for o, of h) in each gate's logit.
+    `d_gates` is filled with the derivative of c (for o, of h) for each gate's logit.
     """
-    leave, enter, keep, candidate = trace.gates.unbind(2)
-    master_enter, master_keep = trace.masters[:, :, :, None].unbind(1)
-    overlap, old_c, shown = master_enter * master_keep, trace.cells[:-1], trace.cells[1:].tanh()
-    through_sigmoid(shown, leave, out=gate_slopes[:, :, _LEAVE])
-    through_sigmoid(candidate * overlap, enter, out=gate_slopes[:, :, _ENTER])
-    through_sigmoid(old_c * overlap, keep, out=gate_slopes[:, :, _KEEP])
-    through_tanh(trace.blended[:, :, 0], candidate, out=gate_slopes[:, :, _CANDIDATE])
+    output_gate, input_gate, forget_gate, candidate = trace.gates.unbind(2)
+    master_input, master_forget = trace.masters[:, :, :, None].unbind(1)
+    overlap, old_c, tanh_c = master_input * master_forget, trace.cells[:-1], trace.cells[1:].tanh()
+    sigmoid_backward(tanh_c, output_gate, out=d_gates[:, :, _OUTPUT])
+    sigmoid_backward(candidate * overlap, input_gate, out=d_gates[:, :, _INPUT])
+    sigmoid_backward(old_c * overlap, forget_gate, out=d_gates[:, :, _FORGET])
+    tanh_backward(trace.blended[:, :, 0], candidate, out=d_gates[:, :, _CANDIDATE])
 
-    in_overlap = ((enter - 1) * candidate).addcmul_(keep - 1, old_c)
-    in_masters = candidate.addcmul(in_overlap, master_keep), old_c.addcmul(in_overlap, master_enter)
-    return through_tanh(leave, shown, out=shown), torch.stack(in_masters, 1)
+    in_overlap = ((input_gate - 1) * candidate).addcmul_(forget_gate - 1, old_c)
+    in_masters = (
+        candidate.addcmul(in_overlap, master_forget),
+        old_c.addcmul(in_overlap, master_input),
+    )
+    return tanh_backward(output_gate, tanh_c, out=tanh_c), torch.stack(in_masters, 1)

@@ -1,1 +1,4 @@
-"""Neural and Compound PCFG (Kim, Dyer and Rush, ACL 2019), and what all neural grammars share."""
+"""The Neural and the Compound PCFG, and what all neural grammars share.
+
+Kim, Dyer and Rush (ACL 2019), "Compound Probabilistic Context-Free Grammars for Grammar Induction".
+"""

@@ -6,7 +6,6 @@ import random
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import torch
@@ -17,6 +16,7 @@ from treebench.data.trees.tree import Sentence, Span, Tree
 from treebench.parsers.pcfg.decoding import Node, mbr_nodes, mbr_spans
 from treebench.parsers.pcfg.induced import NeuralGrammar, labelled_tree
 from treebench.parsers.pcfg.network import Encoder, Grammar, GrammarNetwork
+from treebench.parsers.shared.charts.tables import table_by_span
 from treebench.parsers.shared.grammar import InducedGrammar
 from treebench.parsers.shared.neural.batches import of_one_length
 from treebench.parsers.shared.neural.device import computing, evaluating, how_many_fit
@@ -26,7 +26,8 @@ from treebench.support.options import Count, Positive, check_options
 
 log = logging.getLogger(__name__)
 
-# Each piece of a batch builds the grammar again, so on a CPU they are few and large.
+# A batch that is too large is cut into pieces. Each builds the grammar again, so on a CPU they are
+# few and large.
 _PIECE_BYTES = 3_000_000_000
 
 Item = TypeVar("Item")
@@ -66,7 +67,7 @@ class GrammarParser(NeuralParser[GrammarNetwork]):
 
     @property
     def sizes(self) -> tuple[int, int, int, int]:
-        """Of the vocabulary, the two sets of symbols and their vectors, in the networks' order."""
+        """The numbers of words, nonterminals and preterminals, and a symbol vector's size."""
         return len(self.vocabulary), self.nonterminals, self.preterminal_count, self.symbol_size
 
     def build_encoder(self) -> Encoder | None:
@@ -111,7 +112,7 @@ class GrammarParser(NeuralParser[GrammarNetwork]):
         return batches
 
     def losses(self, batch: Sequence[Sentence], position: Position) -> Iterator[Loss]:
-        # Drawn for the whole batch, so that how it is cut into pieces changes only rounding.
+        # The noise is drawn for the whole batch, so that cutting it up changes only rounding.
         words, noise = self.encode(batch).words, self._noise(len(batch))
         size = how_many_fit(self.device, self.sentence_bytes(len(batch[0])), on_cpu=_PIECE_BYTES)
         for start in range(0, len(batch), size):
@@ -137,7 +138,7 @@ class GrammarParser(NeuralParser[GrammarNetwork]):
             for indices in of_one_length(dev, self.decode_size):
                 batch = [dev[index] for index in indices]
                 losses.append(self._grammar(batch, self._noise(len(batch))).losses().sum())
-        # With an end mark each. The grammar emits none, but the language models count one.
+        # Each sentence counts an end mark. The grammar emits none, but language models count one.
         tokens = sum(len(sentence) + 1 for sentence in dev)
         return language_model_figures(sum(torch.stack(losses).tolist()), tokens)
 
@@ -163,7 +164,7 @@ class GrammarParser(NeuralParser[GrammarNetwork]):
         return mbr_spans(grammar.rules.marginals(grammar.words))
 
     def best_nodes(self, grammar: Grammar) -> list[list[Node]]:
-        """The same trees, with symbols for their spans and their words."""
+        """The trees of `best_spans`, with a symbol for each span and each word."""
         return mbr_nodes(grammar.rules, grammar.words)
 
     def _grammar(self, batch: Sequence[Sentence], noise: Tensor | None = None) -> Grammar:
@@ -173,7 +174,7 @@ class GrammarParser(NeuralParser[GrammarNetwork]):
     # What was learnt
 
     def sentence_log_probabilities(self, sentences: Sequence[Sentence]) -> list[float]:
-        """For a compound PCFG, an estimate of the variational lower bound."""
+        """log p(sentence), or for a compound PCFG an estimate of its variational lower bound."""
         # One draw serves all sentences, so that no value depends on its neighbours. Its negative
         # is a second sample, which cancels most of the first one's error.
         generator = torch.Generator().manual_seed(self.runtime.seed)
@@ -192,19 +193,16 @@ class GrammarParser(NeuralParser[GrammarNetwork]):
 
     def span_marginals(self, sentences: Sequence[Sentence]) -> list[dict[Span, float]]:
         def of_batch(batch: Sequence[Sentence]) -> list[dict[Span, float]]:
-            length = len(batch[0])
-            if length < self.shortest:
+            if len(batch[0]) < self.shortest:
                 return [{} for _ in batch]
             rules, words, _ = self._grammar(batch)
             # Rounding can take a certain span a little past 1.
-            tables = rules.marginals(words).spans.clamp(max=1).tolist()
-            spans = [(start, last + 1) for start, last in combinations(range(length), 2)]
-            return [{(start, end): table[start][end] for start, end in spans} for table in tables]
+            return list(map(table_by_span, rules.marginals(words).spans.clamp(max=1).tolist()))
 
         return self.map_batches(sentences, of_batch, "scoring")
 
     def induced_trees(self, sentences: Sequence[Sentence]) -> list[Tree]:
-        """Their labels are nonterminals, and their tags are preterminals."""
+        """The parses, with nonterminals as labels and preterminals as tags."""
         return self.map_batches(sentences, self._induced_trees)
 
     def induced_grammar(self) -> InducedGrammar:
@@ -214,7 +212,7 @@ class GrammarParser(NeuralParser[GrammarNetwork]):
     def _induced_trees(self, batch: Sequence[Sentence]) -> list[Tree]:
         grammar = self._grammar(batch)
         if len(batch[0]) < self.shortest:
-            # A lone word has no derivation, so it gets the preterminal that likes it best.
+            # A lone word has no derivation, so it gets the preterminal most likely to emit it.
             decoded = [[(0, 1, symbol)] for symbol in grammar.words[:, 0].argmax(1).tolist()]
         else:
             decoded = self.best_nodes(grammar)
@@ -223,7 +221,7 @@ class GrammarParser(NeuralParser[GrammarNetwork]):
 
 @dataclass(eq=False)
 class Compound(GrammarParser):
-    """What makes a grammar compound: a vector z for each sentence, and a network that infers it."""
+    """A compound grammar has a latent vector z for each sentence, and a network that infers it."""
 
     latent_size: Count
     embedding_size: Count

@@ -20,7 +20,7 @@ def left_children(table: Tensor, width: int) -> Tensor:
 
 
 def right_children(table: Tensor, width: int) -> Tensor:
-    """The same for the cells (split, end)."""
+    """As `left_children`, for the cells (split, end)."""
     sentence, start, end, symbol = table.stride()
     strides = (sentence, start + end, start, symbol)
     return table.as_strided(_by_split(table, width), strides, start + width * end)
@@ -32,7 +32,7 @@ def _by_split(table: Tensor, width: int) -> tuple[int, ...]:
 
 
 def scale_words(words: Tensor) -> tuple[Tensor, Tensor]:
-    """From log probabilities to scaled ones, and the sum of their log scales [sentence].
+    """Turn log probabilities into scaled probabilities, and sum their log scales [sentence].
 
     Every derivation has each word once, so the chart need not know these scales.
     """

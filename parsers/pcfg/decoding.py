@@ -17,7 +17,7 @@ def mbr_spans(marginals: Marginals) -> list[list[Span]]:
 
 
 def mbr_nodes(rules: Rules, words: Tensor) -> list[list[Node]]:
-    """The same spans and the words, each with its likeliest symbol."""
+    """The spans of `mbr_spans` and the words, each with its likeliest symbol."""
     length = words.shape[1]
     by_width = [rules.preterminal_marginals(words).argmax(2)]
     marginals = rules.marginals(words)

@@ -22,7 +22,7 @@ def preterminal_name(number: int) -> str:
 
 
 def labelled_tree(sentence: Sentence, nodes: Sequence[Node]) -> Tree:
-    """With nonterminals as its labels, and preterminals as its tags."""
+    """The tree of these nodes, with nonterminals as labels and preterminals as tags."""
     tree = sentence.labelled_tree(
         (start, end, nonterminal_name(symbol)) for start, end, symbol in nodes if end - start > 1
     )

@@ -58,7 +58,7 @@ class DenseRules(Rules):
         return self.binary[0, parent, lefts]
 
     def _multiply_in(self, words: Tensor) -> "_Parts":
-        """`words` are scaled probabilities."""
+        """Multiply the words' scaled probabilities into the rules that have a word as a child."""
         sentences, length, preterminals = words.shape
         grammars, nonterminals = self.root.shape
         kinds = [nonterminals, preterminals]
@@ -126,11 +126,11 @@ class _Chart:
         self.top = parts.root + phrases[:, 0, -1].log()
         self.log_probability = self.top.logsumexp(1) + self.scales.whole
 
-    def outside(self, seed: Tensor) -> "_Outside":
-        """The gradients of seed · log probability."""
+    def outside(self, d_result: Tensor) -> "_Outside":
+        """The outside pass: the gradients of `d_result` · log probability for the chart."""
         table = torch.zeros_like(self.inside)
         phrases = table[..., _PHRASE]
-        outside = _Outside(table, d_top=seed[:, None] * self.top.softmax(1), d_totals={})
+        outside = _Outside(table, d_top=d_result[:, None] * self.top.softmax(1), d_totals={})
         torch.div(outside.d_top, self.inside[:, 0, -1, _PHRASE], out=phrases[:, 0, -1])
         for width in range(self.length, 2, -1):
             d_totals = outside.d_totals[width] = spans(phrases, width) / self.scales.peaks[width]
@@ -146,9 +146,9 @@ class _Chart:
             right_children(table, width).add_(left @ d_pairs)
         return outside
 
-    def gradients(self, seed: Tensor) -> _Parts:
-        """The gradient of seed · log probability for each part."""
-        outside = self.outside(seed)
+    def gradients(self, d_result: Tensor) -> _Parts:
+        """The gradient of `d_result` · log probability for each part."""
+        outside = self.outside(d_result)
         d_parts = _Parts(
             root=outside.d_top.sum_to_size(self.parts.root.shape),
             two_phrases=torch.zeros_like(self.parts.two_phrases),
@@ -174,7 +174,7 @@ class _Outside(NamedTuple):
     """The gradient for `_Chart.inside`."""
     d_top: Tensor
     d_totals: dict[int, Tensor]
-    """By width, for the spans before they were rescaled [sentence, start, parent]."""
+    """By width, the gradient for the spans before rescaling [sentence, start, parent]."""
 
 
 def _at_edges(parts: _Parts, width: int) -> tuple[Tensor, Tensor]:
@@ -191,12 +191,12 @@ class _Inside(Function):
     @staticmethod
     def forward(ctx: Any, *parts: Tensor) -> Tensor:
         ctx.chart = chart = _Chart(_Parts(*parts), is_learning=any(ctx.needs_input_grad))
-        # A copy, or the result and the chart would keep each other alive.
+        # Without a copy, the result and the chart would keep each other alive.
         return chart.log_probability.clone()
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, seed: Tensor) -> tuple[Tensor, ...]:
+    def backward(ctx: Any, d_result: Tensor) -> tuple[Tensor, ...]:
         chart: _Chart = ctx.chart
-        del ctx.chart  # Or it would stay in memory for as long as the loss does.
-        return tuple(chart.gradients(seed))
+        del ctx.chart  # Free the chart now, and not when the loss is freed.
+        return tuple(chart.gradients(d_result))

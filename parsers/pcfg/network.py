@@ -91,7 +91,7 @@ class WholeGrammar(NamedTuple):
 
 
 class GrammarNetwork(nn.Module, ABC):
-    """With an encoder it is a compound PCFG, in which each sentence has a grammar of its own.
+    """Computes a grammar's probabilities. With an encoder, each sentence has a grammar of its own.
 
     `z` is [grammar, latent], or None if there is no encoder.
     """
@@ -117,7 +117,7 @@ class GrammarNetwork(nn.Module, ABC):
                 method(parameter)
 
     def forward(self, words: Tensor, noise: Tensor | None = None) -> Grammar:
-        """For words [sentence, position]. With noise [sentence, latent], z is a sample from q.
+        """The grammar for words [sentence, position]. With noise [sentence, latent], z is sampled.
 
         Without noise, z is the mean of q.
         """
@@ -136,7 +136,7 @@ class GrammarNetwork(nn.Module, ABC):
         return Grammar(self.rules(z), emitted.reshape(*words.shape, -1), divergence)
 
     def whole_grammar(self) -> WholeGrammar:
-        """For a compound PCFG, that of z = 0, the mean of the prior."""
+        """All rules and words. A compound PCFG gives those of z = 0, the mean of the prior."""
         output = self.word_output
         z = output.weight.new_zeros(1, self.latent) if self.encoder else None
         lexicon = linear(self.word_features(z)[0], output.weight, output.bias).log_softmax(1)
@@ -144,7 +144,7 @@ class GrammarNetwork(nn.Module, ABC):
 
     @contextmanager
     def frozen(self) -> Iterator[None]:
-        """A promise that the weights stay as they are, so that a shared grammar is built once."""
+        """Within this block the weights must not change, so a shared grammar is built only once."""
         self._frozen = cache(self.whole_grammar)
         try:
             yield

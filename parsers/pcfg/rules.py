@@ -32,11 +32,11 @@ class Rules(ABC):
 
     @abstractmethod
     def log_probability(self, words: Tensor) -> Tensor:
-        """[sentence], summed over all derivations."""
+        """log p(sentence) [sentence], summed over all derivations."""
 
     @abstractmethod
     def marginals(self, words: Tensor) -> Marginals:
-        """They are not differentiable."""
+        """The posterior probabilities of the nodes. They are not differentiable."""
 
     @abstractmethod
     def left_children(self, parent: int) -> Tensor:

@@ -28,7 +28,7 @@ def best_derivations(rules: DenseRules, words: Tensor) -> list[list[Node]]:
 
 
 def _derive(root: Scores, rules: Scores, words: Scores) -> list[Node]:
-    """For one sentence, with log probabilities of rules as [right, parent, left]."""
+    """One sentence's best derivation. `rules` has log probabilities [right, parent, left]."""
     length, nonterminals = len(words), len(root)
     best = np.full((length + 1, nonterminals, length), -np.inf, words.dtype)
     _fill(best, rules, words)
@@ -66,27 +66,35 @@ def _fill(best: Scores, rules: Scores, words: Scores) -> None:
     length = len(words)
     symbols, nonterminals, _ = rules.shape
     by_right = rules.reshape(symbols, -1)
-    needs = np.empty(nonterminals * symbols, words.dtype)
+    completed = np.empty(nonterminals * symbols, words.dtype)
     # [parent, left]: the best score of a rule together with this right child.
-    needs_left = needs.reshape(nonterminals, symbols)
+    by_left = completed.reshape(nonterminals, symbols)
     for end in range(2, length + 1):
         for split in range(end - 1, 0, -1):
-            needs[:] = -np.inf
+            completed[:] = -np.inf
             if split == end - 1:
                 for right in range(nonterminals, symbols):
-                    _improve(needs, by_right[right], words[split, right - nonterminals], len(needs))
+                    _improve(
+                        completed,
+                        by_right[right],
+                        words[split, right - nonterminals],
+                        len(completed),
+                    )
             else:
                 for right in range(nonterminals):
-                    _improve(needs, by_right[right], best[end, right, split], len(needs))
+                    _improve(completed, by_right[right], best[end, right, split], len(completed))
             for parent in range(nonterminals):
                 score = best[end, parent, split - 1]
                 for left in range(nonterminals, symbols):
                     word = words[split - 1, left - nonterminals]
-                    score = max(score, needs_left[parent, left] + word)
+                    score = max(score, by_left[parent, left] + word)
                 best[end, parent, split - 1] = score
                 for left in range(nonterminals):
                     _improve(
-                        best[end, parent], best[split, left], needs_left[parent, left], split - 1
+                        best[end, parent],
+                        best[split, left],
+                        by_left[parent, left],
+                        split - 1,
                     )
 
 

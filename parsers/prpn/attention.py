@@ -17,8 +17,8 @@ def gated_softmax(scores: Tensor, log_gates: Tensor) -> Tensor:
     return torch.cat([scores + log_gates, spare], -1).softmax(-1)[..., :-1]
 
 
-class _Look(NamedTuple):
-    """What the attention of one time leaves for the backward pass."""
+class _Step(NamedTuple):
+    """What the attention of one time step saves for the backward pass."""
 
     key: Tensor
     """[sentence, unit]"""
@@ -38,7 +38,7 @@ class MemoryAttention:
     def __init__(self, memory: Tensor, log_gates: Tensor) -> None:
         self.memory, self.log_gates = memory, log_gates
         self.size = memory.shape[-1] // 2
-        self.looks: list[_Look] = []
+        self.steps: list[_Step] = []
 
     def forward(self, time: int, key: Tensor) -> Tensor:
         """[sentence, (h, c)]: the earlier states, weighted by how well their h suits the key."""
@@ -46,14 +46,14 @@ class MemoryAttention:
         past = self.memory[:, rows]
         scores = (key[:, None] @ past[..., : self.size].mT)[:, 0]
         weights = gated_softmax(scores, self.log_gates[time, :, slots])
-        self.looks.append(_Look(key, scores, weights))
+        self.steps.append(_Step(key, scores, weights))
         return matmul(weights[:, None], past)[:, 0]
 
     def backward(
         self, time: int, d_summary: Tensor, d_memory: Tensor, d_log_gates: Tensor
     ) -> Tensor:
-        """The key's gradient. Those of the memory and the gates go into the tensors given."""
-        key, scores, weights = self.looks[time]
+        """Return the key's gradient, and write those of the memory and the gates in place."""
+        key, scores, weights = self.steps[time]
         rows, slots = self._reach(time)
         past, d_past = self.memory[:, rows], d_memory[:, rows]
 

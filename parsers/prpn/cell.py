@@ -1,8 +1,8 @@
 """The reading network's LSTM cell, with layer norms, one time after another, outside autograd.
 
-    (enter, keep, candidate, leave) = drive + norm(weight · h + bias)
-    new c = σ(keep) × c + σ(enter) × tanh(candidate)
-    new h = σ(leave) × tanh(norm(new c))
+    (i, f, g, o) = drive + norm(weight · h + bias)
+    new c = σ(f) × c + σ(i) × tanh(g)
+    new h = σ(o) × tanh(norm(new c))
 
 `drive` is the input's share, which is known for all times beforehand.
 """
@@ -13,8 +13,8 @@ import torch
 from torch import Tensor
 
 from treebench.parsers.shared.neural.kernels.activation_gradients import (
-    through_sigmoid,
-    through_tanh,
+    sigmoid_backward,
+    tanh_backward,
 )
 from treebench.parsers.shared.neural.kernels.products import product
 
@@ -22,7 +22,7 @@ NORM_EPSILON = 1e-12
 
 
 class CellWeights(NamedTuple):
-    """Or their gradients. The first two are in the precision of the products."""
+    """The cell's weights, or their gradients. The first two have the products' precision."""
 
     weight: Tensor
     bias: Tensor
@@ -58,7 +58,7 @@ class _Norm:
         return cast(Tensor, d_inputs)
 
 
-class Cell:
+class LSTMCell:
     """Call `forward` for each time, `start_backward`, and `backward` from the last time down."""
 
     def __init__(self, drive: Tensor, weights: CellWeights, recurrent_mask: Tensor) -> None:
@@ -70,7 +70,7 @@ class Cell:
         """[time, sentence, gate, unit], after their activations."""
         self.old_h = torch.empty_like(self.gates[:, :, 0], dtype=weights.weight.dtype)
         self.old_c: list[Tensor] = []
-        self.shown = torch.empty_like(self.gates[:, :, 0])
+        self.tanh_c = torch.empty_like(self.gates[:, :, 0])
         """[time, sentence, unit]: tanh(norm(new c))."""
 
     def forward(self, time: int, old_state: Tensor, new_state: Tensor) -> None:
@@ -82,29 +82,29 @@ class Cell:
         from_state = self.gate_norm.forward(from_state.to(old_c.dtype))
         gates = self.gates[time]
         torch.add(self.drive[time], from_state, out=gates.flatten(1))
-        enter, keep = gates[:, :2].sigmoid_().unbind(1)
-        candidate, leave = gates[:, 2].tanh_(), gates[:, 3].sigmoid_()
-        cell = (keep * old_c).addcmul_(enter, candidate)
+        input_gate, forget_gate = gates[:, :2].sigmoid_().unbind(1)
+        candidate, output_gate = gates[:, 2].tanh_(), gates[:, 3].sigmoid_()
+        cell = (forget_gate * old_c).addcmul_(input_gate, candidate)
         new_c.copy_(cell)
-        torch.tanh(self.cell_norm.forward(cell), out=self.shown[time])
-        torch.mul(leave, self.shown[time], out=new_h)
+        torch.tanh(self.cell_norm.forward(cell), out=self.tanh_c[time])
+        torch.mul(output_gate, self.tanh_c[time], out=new_h)
 
     def start_backward(self) -> None:
-        """Work out, for all times at once, the slopes that do not depend on later times."""
-        enter, keep, candidate, leave = self.gates.unbind(2)
-        self.shown_slope = through_tanh(leave, self.shown, out=torch.empty_like(leave))
+        """Compute, for all times at once, the derivatives that do not depend on later times."""
+        input_gate, forget_gate, candidate, output_gate = self.gates.unbind(2)
+        self.dh_dnorm = tanh_backward(output_gate, self.tanh_c, out=torch.empty_like(output_gate))
         self.d_drive = torch.empty_like(self.gates)
-        """Holds the slope of the new c or h in each gate, until `backward` multiplies it out."""
-        through_sigmoid(candidate, enter, out=self.d_drive[:, :, 0])
-        through_sigmoid(torch.stack(self.old_c), keep, out=self.d_drive[:, :, 1])
-        through_tanh(enter, candidate, out=self.d_drive[:, :, 2])
-        through_sigmoid(self.shown, leave, out=self.d_drive[:, :, 3])
+        """The derivative of the new c or h for each gate, until `backward` makes it a gradient."""
+        sigmoid_backward(candidate, input_gate, out=self.d_drive[:, :, 0])
+        sigmoid_backward(torch.stack(self.old_c), forget_gate, out=self.d_drive[:, :, 1])
+        tanh_backward(input_gate, candidate, out=self.d_drive[:, :, 2])
+        sigmoid_backward(self.tanh_c, output_gate, out=self.d_drive[:, :, 3])
         self.d_products: list[Tensor] = []
 
     def backward(self, time: int, d_new_state: Tensor) -> Tensor:
         """The old state's gradient, from the new one's."""
         d_h, d_c = d_new_state.chunk(2, 1)
-        d_c = self.cell_norm.backward(time, d_h * self.shown_slope[time]).add_(d_c)
+        d_c = self.cell_norm.backward(time, d_h * self.dh_dnorm[time]).add_(d_c)
         d_gates = self.d_drive[time]
         d_gates[:, :3].mul_(d_c[:, None])
         d_gates[:, 3].mul_(d_h)

@@ -15,8 +15,9 @@ from treebench.parsers.shared.neural.kernels.dropout import drop
 from treebench.parsers.shared.neural.kernels.products import linear
 from treebench.parsers.shared.neural.kernels.softmax import target_log_probabilities
 
-# Stands for 0 in a gate, whose logarithm must be finite. It is lost beside the attention's 1e-8.
-_SHUT = 1e-30
+# This stands for 0 in a gate, whose logarithm must be finite. It is lost beside the attention's
+# 1e-8.
+_CLOSED = 1e-30
 
 
 def _apply(layer: nn.Linear, inputs: Tensor) -> Tensor:
@@ -68,11 +69,12 @@ class ParsingNetwork(nn.Module):
         times = _slot_times(len(distance), slots, distance.device)
         lead = (current[..., None] - distance[times.clamp(min=0)].mT) / self.options.resolution
         if self.options.hard_gates:
-            log_passes = (lead + 1).clamp(_SHUT, 1).log()
+            log_passes = (lead + 1).clamp(_CLOSED, 1).log()
         else:
             log_passes = logsigmoid(10 * lead + 5)
-        log_passes = log_passes.masked_fill((times < 0)[:, None], math.log(_SHUT))
-        # A running sum. On a GPU, cumprod waits going back and cumsum may not repeat exactly.
+        log_passes = log_passes.masked_fill((times < 0)[:, None], math.log(_CLOSED))
+        # This product is a running sum. On a GPU, the backward pass of cumprod synchronises, and
+        # cumsum is not deterministic.
         return log_passes @ lead.new_ones(slots, slots).triu()
 
     def distance_logits(self, embedded: Tensor) -> Tensor:

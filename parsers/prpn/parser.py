@@ -38,7 +38,7 @@ class PRPN(Options, DistanceParser[Network]):
         return [Optimiser(adam, self.clip)]
 
     def rate_scale(self, history: History) -> float:
-        """Halved after each epoch that fails to improve the training loss."""
+        """The learning rate is halved after each epoch that fails to improve the training loss."""
         scale, best = 1.0, math.inf
         for record in history:
             if record["train"]["loss"] < best * (1 - 1e-4):

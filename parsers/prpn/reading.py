@@ -16,21 +16,21 @@ from torch.autograd.function import once_differentiable
 from torch.nn.functional import layer_norm
 
 from treebench.parsers.prpn.attention import MemoryAttention
-from treebench.parsers.prpn.cell import NORM_EPSILON, Cell, CellWeights
+from treebench.parsers.prpn.cell import NORM_EPSILON, CellWeights, LSTMCell
 from treebench.parsers.shared.neural.kernels.autograd import Function
 from treebench.parsers.shared.neural.kernels.dropout import drop, dropout_mask
 from treebench.parsers.shared.neural.kernels.products import linear, product, product_type
 
 
 class Inputs(NamedTuple):
-    """What the recurrence is differentiated in, beside the cell's weights; or the gradients."""
+    """The recurrence's differentiable inputs beside the cell's weights, or their gradients."""
 
     drive: Tensor
     """[time, sentence, 4 × unit]: the input's share of the cell's gates."""
     keys: Tensor
     """[time, sentence, unit]: its share of the key, already times `Masks.key`."""
     key_weight: Tensor
-    """From the last h to its share of the key."""
+    """The weight that maps the last h to its share of the key."""
     log_gates: Tensor
     """[time, sentence, slot], from the oldest slot to the newest."""
 
@@ -88,7 +88,7 @@ class ReadingLayer(nn.Module):
 
 
 def _gain(norm: nn.LayerNorm) -> Tensor:
-    """PRPN divides by the sample standard deviation, torch by the population's."""
+    """A layer norm's gain, rescaled: PRPN uses the sample deviation, and torch the population's."""
     size = len(norm.weight)
     return norm.weight * math.sqrt((size - 1) / size)
 
@@ -109,7 +109,7 @@ class _Recurrence:
         self.memory = inputs.keys.new_zeros(sentences, self.times + 1, 2 * self.size)
         self.key_inputs = torch.empty_like(inputs.keys, dtype=inputs.key_weight.dtype)
         self.attention = MemoryAttention(self.memory, inputs.log_gates)
-        self.cell = Cell(inputs.drive, weights, masks.recurrent)
+        self.cell = LSTMCell(inputs.drive, weights, masks.recurrent)
 
     def forward(self) -> Tensor:
         inputs, masks, h = self.inputs, self.masks, self.memory[..., : self.size]
@@ -154,5 +154,5 @@ class _Reading(Function):
     @once_differentiable
     def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor | None, ...]:
         d_inputs, d_weights = ctx.recurrence.backward(d_states)
-        del ctx.recurrence  # Or its memory would be held for as long as the loss is.
+        del ctx.recurrence  # Free its memory now, and not when the loss is freed.
         return None, *d_inputs, *d_weights

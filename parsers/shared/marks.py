@@ -41,16 +41,16 @@ class Marks:
         self.stop_words = {word.lower() for word in stop_words}
         self.skipped_words = {word.lower() for word in skipped_words}
         self.stop_tags = set(stop_tags)
-        # If the setting has none, what the treebank's cleaning left in counts as words.
+        # In a setting without punctuation, whatever cleaning left in counts as words.
         self.has_punctuation = has_punctuation
-        # If not, a stop mark is skipped like any other.
+        # Without stops, a stop mark is skipped like any other.
         self.has_stops = has_stops
 
     def by_form(self, form: str) -> int | None:
         return STOP if form in self.stop_words else SKIPPED if form in self.skipped_words else None
 
     def of_punctuation(self, form: str, tag: str) -> int | None:
-        """The kind of a token that is flagged as punctuation, unless it is to be read as a word."""
+        """`STOP` or `SKIPPED` for a token flagged as punctuation, or None if it is a word."""
         kind = self.by_form(form)
         # The lists decide about ASCII marks, and Unicode about those of other scripts.
         if self._is_stop_by_unicode(form):

@@ -36,19 +36,19 @@ class Example(NamedTuple):
 
 class Analysis(NamedTuple):
     tree: Tree
-    """With the tags that the parser went by."""
+    """The parse, with the tags that the parser used."""
     backed_off: bool
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingData:
     """All that a model may learn from."""
 
     annotated: Sequence[Tree]
     trees: Sequence[Tree]
     """The same trees without function tags and traces."""
     dev: Sequence[Example]
-    """For stopping. There may be none."""
+    """The examples for early stopping. There may be none."""
     heads: HeadTable
 
 
@@ -72,7 +72,7 @@ class SupervisedParser(Parser):
         check_options(self, "model.")
 
     @abstractmethod
-    def _learn(self, lesson: Lesson) -> dict[str, Counts]:
+    def _learn(self, data: TrainingData) -> dict[str, Counts]:
         """Count the model's events. The tables are saved, and handed to `_build`."""
 
     @abstractmethod
@@ -126,7 +126,7 @@ class SupervisedParser(Parser):
         if self.tags == "predicted":
             sentences = [example.sentence for example in train]
             self._tagger = tagger.Tagger.trained(sentences, [tree.tags for tree in trees])
-        self._counts = self._learn(Lesson(annotated, trees, dev, heads))
+        self._counts = self._learn(TrainingData(annotated, trees, dev, heads))
         self._counts["coarse"] = count_productions(trees, _COARSE_VERTICAL)
         self._get_ready()
         return self._report(Training(time.process_time() - started, len(train)))
@@ -139,7 +139,7 @@ class SupervisedParser(Parser):
         ]
 
     def induced_trees(self, sentences: Sequence[Sentence]) -> list[Tree]:
-        """With unary chains, and with the tags that the parser went by."""
+        """The parses with their unary chains, and with the tags that the parser used."""
         return [analysis.tree for analysis in self.analyse(sentences)]
 
     def analyse(self, sentences: Sequence[Sentence]) -> list[Analysis]:
@@ -198,12 +198,12 @@ class SupervisedParser(Parser):
         return MarkovGrammar(self._counts["coarse"], _COARSE_VERTICAL, horizontal=1, smoothing=1)
 
     def _tagged(self, sentences: Sequence[Sentence]) -> list[Sentence]:
-        """A gold tag that training never saw is taken for the tag with the most words."""
+        """The sentences with tags. An unseen gold tag becomes the tag with the most words."""
         if self._tagger:
             tags = self._tagger.tag(sentences)
         else:
-            known, openest = set(self._known_tags), self._known_tags[0]
-            tags = [tuple([t if t in known else openest for t in s.tags]) for s in sentences]
+            known, most_open = set(self._known_tags), self._known_tags[0]
+            tags = [tuple([t if t in known else most_open for t in s.tags]) for s in sentences]
         return [dataclasses.replace(s, tags=each) for s, each in zip(sentences, tags, strict=True)]
 
 

@@ -26,7 +26,7 @@ Item = TypeVar("Item", bound=Sized)
 SENTENCE = 0
 PREVIOUS = 1  # The state from which this one was reached,
 MOVE = 2  # and by which move.
-POSITION = 3  # Of the next word, in `System.laid_out`.
+POSITION = 3  # The next word's index in `System.concatenated`.
 LABEL = 4  # What that move completed, or 0 for nothing,
 START = 5  # and where that begins.
 BELOW = 6  # The state whose top is next on the stack.
@@ -45,7 +45,7 @@ class System(ABC):
 
     columns: int
     stages: Ints
-    """How many each sentence takes."""
+    """The number of stages that each sentence takes."""
     advancing: int
     """The moves below this number end a stage."""
     merges = False
@@ -56,7 +56,7 @@ class System(ABC):
         self.ends = np.cumsum(self.lengths + _PADDING)
         self.starts = self.ends - self.lengths
 
-    def laid_out(self, values: Sequence[Ints]) -> Ints:
+    def concatenated(self, values: Sequence[Ints]) -> Ints:
         """Values for the sentences' words, end to end, with zeros around each sentence."""
         padding = np.zeros((_PADDING, *values[0].shape[1:]), np.int64)
         return np.concatenate([*(part for each in values for part in (padding, each)), padding])
@@ -109,7 +109,7 @@ class Store:
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchResult:
     system: System
     store: Store
     best: Ints
@@ -132,7 +132,7 @@ class Search:
         return found
 
 
-def search(system: System, width: int, margin: float = np.inf) -> Search:
+def search(system: System, width: int, margin: float = np.inf) -> SearchResult:
     """Keep `width` states for each sentence, none of them more than `margin` below the best."""
     store = Store(system)
     size = len(system.stages)
@@ -158,7 +158,8 @@ def search(system: System, width: int, margin: float = np.inf) -> Search:
             arrived.offer(offers, 0, system.advancing, no_floor)
             if system.advancing == offers[-1].shape[1]:
                 break
-            # No move of such a system raises a score, so whatever is below this is lost already.
+            # No move of such a system raises a score, so a state below this floor cannot reach the
+            # beam.
             floor = np.maximum(arrived.scores[:, -1], arrived.scores[:, 0] - margin)
             staying = _Beam(size, width)
             staying.offer(offers, system.advancing, offers[-1].shape[1], floor)
@@ -167,7 +168,7 @@ def search(system: System, width: int, margin: float = np.inf) -> Search:
         # Each sentence's best state is its first, and so is written last.
         best[stage, store.rows[states[::-1], SENTENCE]] = states[::-1]
         best_scores[stage] = arrived.scores[:, 0]
-    return Search(system, store, best, best_scores)
+    return SearchResult(system, store, best, best_scores)
 
 
 def batches(sentences: Sequence[Item], width: int) -> Iterator[Sequence[Item]]:
@@ -182,7 +183,7 @@ def batches(sentences: Sequence[Item], width: int) -> Iterator[Sequence[Item]]:
         yield sentences[first:]
 
 
-def mixed(key: Ints, value: Ints) -> Ints:
+def pushed_hash(key: Ints, value: Ints) -> Ints:
     """The hash of a stack with one more value on it."""
     product = (key + 1) * 0x2545F4914F6CDD1D + value * 0x1B03738712FAD5C9
     return product ^ (product >> 29)

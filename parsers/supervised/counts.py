@@ -47,7 +47,7 @@ def count_productions(trees: Iterable[Tree], vertical: int) -> Counts:
     return counts
 
 
-def trust(total: float, kinds: int, smoothing: float) -> float:
+def witten_bell_weight(total: float, kinds: int, smoothing: float) -> float:
     """Witten and Bell's weight for a context seen `total` times, with `kinds` of outcome."""
     return total / (total + smoothing * kinds)
 

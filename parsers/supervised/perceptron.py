@@ -55,7 +55,7 @@ class Perceptron:
 
     @classmethod
     def sized_for(cls, templates: Ints, moves: int, steps: int) -> Self:
-        """With so much room for a training set of `steps` moves that few weights collide."""
+        """A perceptron so large that few weights collide on a training set of `steps` moves."""
         return cls(
             templates, moves, min(1 << (4 * steps * len(templates)).bit_length(), _MOST_PLACES)
         )
@@ -78,7 +78,7 @@ class Perceptron:
         }
 
     def features(self, atoms: Ints) -> Ints:
-        """(state, atom) to (state, template)."""
+        """Hash the atoms (state, atom) into features (state, template)."""
         features = np.empty((len(atoms), len(self.templates)), np.int64)
         _hash(np.ascontiguousarray(atoms, np.int64), self.templates, self.places - 1, features)
         return features
@@ -99,7 +99,7 @@ class ClassifiedSystem(System):
 
     @abstractmethod
     def atoms(self, rows: Ints, states: Ints) -> Ints:
-        """(state, atom)."""
+        """The atoms of each state: (state, atom)."""
 
     def bans(self, rows: Ints, states: Ints) -> Scores:
         """Minus infinity for the illegal moves, and 0 for the others: (state, move)."""
@@ -133,7 +133,7 @@ class Learner(Generic[Item]):
         self._late = np.zeros(len(perceptron.weights), np.float32)
 
     def epoch(self) -> int:
-        """One pass. Returns how many sentences were got wrong."""
+        """Make one pass over the data, and return how many sentences were parsed wrongly."""
         order = self._random.sample(range(len(self._sentences)), len(self._sentences))
         # Batches are quicker, but a few sentences must still give enough updates.
         size = min(max(len(order) // 16, 1), _LARGEST_BATCH)

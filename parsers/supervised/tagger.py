@@ -37,7 +37,7 @@ class Tagger:
 
     @classmethod
     def trained(cls, sentences: Sequence[Sentence], tags: Sequence[Sequence[str]]) -> Self:
-        """It has a seed of its own, so that the same trees always give the same tagger."""
+        """Train a tagger. Its seed is fixed, so that the same trees always give the same tagger."""
         names = sorted({tag for each in tags for tag in each})
         numbers = {tag: number for number, tag in enumerate(names)}
         live = Perceptron.sized_for(TEMPLATES, len(names), sum(map(len, sentences)))
@@ -49,7 +49,7 @@ class Tagger:
         return cls(names, learner.averaged())
 
     def tag(self, sentences: Sequence[Sentence]) -> list[tuple[str, ...]]:
-        """It reads the words alone."""
+        """The tags of each sentence, predicted from its words alone."""
         return [
             tuple([self.tags[label - 1] for _, _, label in reversed(steps or [])])
             for batch in batches(sentences, _WIDTH)
@@ -63,7 +63,9 @@ class _Tagging(ClassifiedSystem):
     def __init__(self, sentences: Sequence[Sentence], perceptron: Perceptron) -> None:
         super().__init__(sentences, perceptron)
         self.stages = self.lengths
-        own = self.laid_out([np.array(list(map(_spelling, s.forms or s.words))) for s in sentences])
+        own = self.concatenated(
+            [np.array(list(map(_spelling, s.forms or s.words))) for s in sentences]
+        )
         near = [np.roll(own[:, :3], step, axis=0) for step in (1, -1)]
         far = [np.roll(own[:, :1], step, axis=0) for step in (2, -2)]
         self._atoms = np.hstack([own, *near, *far])

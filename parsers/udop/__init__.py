@@ -1,4 +1,8 @@
-"""U-DOP and UML-DOP: the all-subtrees models of Bod (2006)."""
+"""U-DOP and UML-DOP: unsupervised data-oriented parsing.
+
+Bod (CoNLL 2006), "Unsupervised Parsing with U-DOP", and Bod (COLING-ACL 2006), "An All-Subtrees
+Approach to Unsupervised Parsing".
+"""
 
 from treebench.parsers.udop.parser import UDOP
 

@@ -26,7 +26,7 @@ FLOOR = 1e-12
 """The least probability of a frontier of two symbols, so that every sentence has a tree."""
 
 
-class Rules(NamedTuple):
+class FlatRules(NamedTuple):
     frontiers: Frontiers
     weights: Doubles
     """[frontier, label]. Times `scales`, they are probabilities."""
@@ -50,17 +50,17 @@ class _Prefix(NamedTuple):
         return cls(np.zeros(longest, np.int64), np.ones(longest), np.zeros((longest, 2), np.int64))
 
 
-class _Flow(NamedTuple):
-    """What passes from the root down."""
+class _Outside(NamedTuple):
+    """The tables of the outside pass."""
 
-    slopes: Doubles
+    gradients: Doubles
     """[row, end]: a span's probability of being rewritten, over its inside value."""
     as_piece: Doubles
     """[start, end]: its probability of being a piece of a match."""
     as_node: Doubles
     """[start, end]: its probability of being a constituent."""
     endings: Doubles
-    """[cut, as a tag or as a site]: the sum of inside value · slope over the last pieces there."""
+    """[cut, as a tag or as a site]: the sum of inside value · gradient over the last pieces."""
     runs: Doubles
     """[as a tag or as a site, cut, start of a run]: prefixes, before they meet their last piece.
 
@@ -71,14 +71,14 @@ class _Flow(NamedTuple):
     """[frontier, label], or empty if they are not wanted."""
 
 
-def span_marginals(rules: Rules, tags: Integers) -> Doubles:
+def span_marginals(rules: FlatRules, tags: Integers) -> Doubles:
     """[start, end]"""
-    return _from_the_root(rules, tags, 1, np.empty((0, 2)))[0].as_node
+    return _inside_outside(rules, tags, 1, np.empty((0, 2)))[0].as_node
 
 
-def add_expected_counts(rules: Rules, tags: Integers, times: int, counts: Doubles) -> float:
-    """For so many copies of a sentence. Gives the log probability of one."""
-    return _from_the_root(rules, tags, times, counts)[1]
+def add_expected_counts(rules: FlatRules, tags: Integers, times: int, counts: Doubles) -> float:
+    """Add the rule counts of `times` copies of a sentence, and return one's log probability."""
+    return _inside_outside(rules, tags, times, counts)[1]
 
 
 def add_occurrences(
@@ -90,33 +90,40 @@ def add_occurrences(
     """
     points = np.arange(len(tags) + 1)
     widths = np.maximum(points - points[:, None], 0)
-    flow = _empty_flow(len(tags), longest, counts)
-    flow.slopes[:] = by_width[widths]
-    flow.slopes[0, -1], flow.slopes[-1, -1] = 0, by_width[-1]
-    rules, inside = Rules(frontiers, counts, np.ones(2), longest), tree_counts(len(tags))[widths]
-    _downward(rules, tags, _Prefix.empty(longest), inside, flow, True)
+    outside = _empty_outside(len(tags), longest, counts)
+    outside.gradients[:] = by_width[widths]
+    outside.gradients[0, -1], outside.gradients[-1, -1] = 0, by_width[-1]
+    rules, inside = (
+        FlatRules(frontiers, counts, np.ones(2), longest),
+        tree_counts(len(tags))[widths],
+    )
+    _outside_pass(rules, tags, _Prefix.empty(longest), inside, outside, True)
 
 
-def _from_the_root(
-    rules: Rules, tags: Integers, times: int, counts: Doubles
-) -> tuple[_Flow, float]:
+def _inside_outside(
+    rules: FlatRules, tags: Integers, times: int, counts: Doubles
+) -> tuple[_Outside, float]:
     points, prefix = len(tags) + 1, _Prefix.empty(rules.longest)
     inside = np.zeros((points, points))
-    log_probability = _upward(rules, tags, prefix, inside, np.zeros((points, 2)))
-    flow = _empty_flow(len(tags), rules.longest, counts)
-    flow.slopes[-1, -1] = times / inside[-1, -1]
-    _downward(rules, tags, prefix, inside, flow, False)
-    return flow, log_probability
+    log_probability = _inside_pass(rules, tags, prefix, inside, np.zeros((points, 2)))
+    outside = _empty_outside(len(tags), rules.longest, counts)
+    outside.gradients[-1, -1] = times / inside[-1, -1]
+    _outside_pass(rules, tags, prefix, inside, outside, False)
+    return outside, log_probability
 
 
-def _empty_flow(length: int, longest: int, counts: Doubles) -> _Flow:
+def _empty_outside(length: int, longest: int, counts: Doubles) -> _Outside:
     charts = np.zeros((5, length + 1, length + 1))
     endings = np.zeros((length + 1, 2))
-    return _Flow(charts[0], charts[1], charts[2], endings, charts[3:], node_shares(longest), counts)
+    return _Outside(
+        charts[0], charts[1], charts[2], endings, charts[3:], node_shares(longest), counts
+    )
 
 
 @inlined
-def _next_prefix(rules: Rules, tags: Integers, inside: Doubles, prefix: _Prefix, size: int) -> int:
+def _next_prefix(
+    rules: FlatRules, tags: Integers, inside: Doubles, prefix: _Prefix, size: int
+) -> int:
     """Move on, depth first, among the prefixes with one first piece. Gives their size, or 0.
 
     To begin, set the first two cuts and pass a size of 0.
@@ -149,17 +156,17 @@ def _next_prefix(rules: Rules, tags: Integers, inside: Doubles, prefix: _Prefix,
 
 
 @inlined
-def _completed(rules: Rules, prefix: _Prefix, size: int, kind: int, label: int) -> float:
+def _completed(rules: FlatRules, prefix: _Prefix, size: int, kind: int, label: int) -> float:
     """A prefix's weight, times the probability of the rule that one more piece makes of it."""
     probability = rules.weights[prefix.next_frontiers[size, kind], label] * rules.scales[label]
     return float(prefix.weights[size] * (max(probability, FLOOR) if size == 1 else probability))
 
 
 @kernel
-def _upward(
-    rules: Rules, tags: Integers, prefix: _Prefix, inside: Doubles, prefixes: Doubles
+def _inside_pass(
+    rules: FlatRules, tags: Integers, prefix: _Prefix, inside: Doubles, prefixes: Doubles
 ) -> float:
-    """Each tag is scaled so that the span from it to the end has the value 1.
+    """The inside pass. Each tag is scaled so that the span from it to the end has the value 1.
 
     No value can then exceed 1 / `FLOOR`, and those that underflow are of no weight.
     """
@@ -192,36 +199,41 @@ def _upward(
 
 
 @kernel
-def _downward(
-    rules: Rules, tags: Integers, prefix: _Prefix, inside: Doubles, flow: _Flow, only_count: bool
+def _outside_pass(
+    rules: FlatRules,
+    tags: Integers,
+    prefix: _Prefix,
+    inside: Doubles,
+    outside: _Outside,
+    only_count: bool,
 ) -> None:
-    """If `only_count`, the slopes are given, and every rule has the weight 1."""
+    """The outside pass. If `only_count`, the gradients are given and every rule has weight 1."""
     length = len(tags)
     for row in range(-1, length - 1):
         start, label = max(row, 0), ROOT if row < 0 else INNER
-        slopes = flow.slopes[row]
+        gradients = outside.gradients[row]
         for cut in range(length - 1, start, -1):
             # Only longer first pieces, and earlier rows, can have used the span that ends next.
-            if not only_count and label == INNER and flow.as_piece[start, cut + 1] > 0:
-                slopes[cut + 1] = flow.as_piece[start, cut + 1] / inside[start, cut + 1]
+            if not only_count and label == INNER and outside.as_piece[start, cut + 1] > 0:
+                gradients[cut + 1] = outside.as_piece[start, cut + 1] / inside[start, cut + 1]
             as_site = 0.0
             for end in range(cut + 2, length + 1):
-                as_site += inside[cut, end] * slopes[end]
-            flow.endings[cut, _AS_TAG] = inside[cut, cut + 1] * slopes[cut + 1]
-            flow.endings[cut, _AS_SITE] = as_site
+                as_site += inside[cut, end] * gradients[end]
+            outside.endings[cut, _AS_TAG] = inside[cut, cut + 1] * gradients[cut + 1]
+            outside.endings[cut, _AS_SITE] = as_site
             prefix.cuts[0], prefix.cuts[1], size = start, cut, 0
             while True:
                 size = _next_prefix(rules, tags, inside, prefix, size)
                 if not size:
                     break
-                _share_out(rules, prefix, size, label, flow, only_count)
+                _share_out(rules, prefix, size, label, outside, only_count)
         if not only_count:
-            _end_runs(inside, slopes, flow, start, length)
+            _end_runs(inside, gradients, outside, start, length)
 
 
 @inlined
 def _share_out(
-    rules: Rules, prefix: _Prefix, size: int, label: int, flow: _Flow, only_count: bool
+    rules: FlatRules, prefix: _Prefix, size: int, label: int, outside: _Outside, only_count: bool
 ) -> None:
     """Give the probability of the matches with this prefix to their rules, pieces and runs."""
     cuts, last_cut, total = prefix.cuts, prefix.cuts[size], 0.0
@@ -229,32 +241,36 @@ def _share_out(
         weight = (
             prefix.weights[size] if only_count else _completed(rules, prefix, size, kind, label)
         )
-        probability = weight * flow.endings[last_cut, kind]
-        if len(flow.counts):
-            flow.counts[prefix.next_frontiers[size, kind], label] += probability
+        probability = weight * outside.endings[last_cut, kind]
+        if len(outside.counts):
+            outside.counts[prefix.next_frontiers[size, kind], label] += probability
         if not only_count:
             total += probability
-            flow.runs[kind, last_cut, last_cut] += weight
+            outside.runs[kind, last_cut, last_cut] += weight
             for first in range(size):
-                share = flow.shares[size + 1, size + 1 - first]
-                flow.runs[kind, last_cut, cuts[first]] += weight * share
+                share = outside.shares[size + 1, size + 1 - first]
+                outside.runs[kind, last_cut, cuts[first]] += weight * share
     if total:
         for first in range(size):
-            flow.as_piece[cuts[first], cuts[first + 1]] += total
+            outside.as_piece[cuts[first], cuts[first + 1]] += total
             for run in range(2, size - first + 1):
-                flow.as_node[cuts[first], cuts[first + run]] += total * flow.shares[size + 1, run]
+                outside.as_node[cuts[first], cuts[first + run]] += (
+                    total * outside.shares[size + 1, run]
+                )
 
 
 @inlined
-def _end_runs(inside: Doubles, slopes: Doubles, flow: _Flow, start: int, length: int) -> None:
+def _end_runs(
+    inside: Doubles, gradients: Doubles, outside: _Outside, start: int, length: int
+) -> None:
     """Join the runs of one row to each last piece, and clear them."""
     for cut in range(start + 1, length):
         for first in range(start, cut + 1):
-            target = (flow.as_piece if first == cut else flow.as_node)[first]
-            as_tag, as_site = flow.runs[_AS_TAG, cut, first], flow.runs[_AS_SITE, cut, first]
-            flow.runs[_AS_TAG, cut, first] = flow.runs[_AS_SITE, cut, first] = 0
-            target[cut + 1] += as_tag * inside[cut, cut + 1] * slopes[cut + 1]
+            target = (outside.as_piece if first == cut else outside.as_node)[first]
+            as_tag, as_site = outside.runs[_AS_TAG, cut, first], outside.runs[_AS_SITE, cut, first]
+            outside.runs[_AS_TAG, cut, first] = outside.runs[_AS_SITE, cut, first] = 0
+            target[cut + 1] += as_tag * inside[cut, cut + 1] * gradients[cut + 1]
             if as_site:
                 # Unsigned indices spare numba the check for negative ones, so that it vectorises.
                 for end in range(np.uintp(cut + 2), np.uintp(length + 1)):
-                    target[end] += as_site * (inside[cut, end] * slopes[end])
+                    target[end] += as_site * (inside[cut, end] * gradients[end])

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from treebench.parsers.udop import chart
-from treebench.parsers.udop.chart import Rules
+from treebench.parsers.udop.chart import FlatRules
 from treebench.parsers.udop.frontiers import UNSEEN, Frontiers
 from treebench.parsers.udop.weights import (
     Correction,
@@ -20,7 +20,7 @@ from treebench.support.errors import TreebenchError
 Tags = tuple[int, ...]
 
 _FIRST_ROOM = 1 << 20
-"""Frontiers. If there turn out to be more, counting starts again with four times the room."""
+"""Room for this many frontiers. If there are more, counting restarts with four times the room."""
 
 
 def relative_frequencies(
@@ -29,7 +29,7 @@ def relative_frequencies(
     longest: int,
     tree_weight: TreeWeight,
     correction: Correction,
-) -> list[Rules]:
+) -> list[FlatRules]:
     """The rules of each part of a training set, all over the frontiers of the whole."""
     # A span has fewer matches than two to the power of its width.
     room = min(_FIRST_ROOM, sum(2 ** (len(tags) + 1) for part in parts for tags in part))
@@ -51,7 +51,7 @@ def relative_frequencies(
     return [_normalised(frontiers, each[: len(shapes)] * shapes, longest) for each in counts]
 
 
-def reestimated(rules: Rules, sentences: Sequence[Tags]) -> tuple[Rules, float]:
+def reestimated(rules: FlatRules, sentences: Sequence[Tags]) -> tuple[FlatRules, float]:
     """One iteration of EM, and the log-likelihood with which it began."""
     counts, log_likelihood = np.zeros_like(rules.weights), 0.0
     for tags, times in Counter(sentences).items():
@@ -59,13 +59,13 @@ def reestimated(rules: Rules, sentences: Sequence[Tags]) -> tuple[Rules, float]:
     return _normalised(rules.frontiers, counts, rules.longest), log_likelihood
 
 
-def shortened(rules: Rules, longest: int) -> Rules:
-    """Only the frontiers of at most so many symbols, with their probabilities summing to 1."""
+def shortened(rules: FlatRules, longest: int) -> FlatRules:
+    """The rules whose frontiers have at most so many symbols, normalised again."""
     totals = rules.weights[rules.frontiers.sizes() <= longest].sum(axis=0)
     return rules._replace(scales=1 / np.where(totals > 0, totals, 1), longest=longest)
 
 
-def _normalised(frontiers: Frontiers, counts: Doubles, longest: int) -> Rules:
+def _normalised(frontiers: Frontiers, counts: Doubles, longest: int) -> FlatRules:
     counts[UNSEEN] = 0
     totals = counts.sum(axis=0)
     if not np.isfinite(totals).all():
@@ -73,4 +73,4 @@ def _normalised(frontiers: Frontiers, counts: Doubles, longest: int) -> Rules:
             "U-DOP's counts are too large to hold; use model.tree_weight=sentence, "
             "or a lower setting.max_length"
         )
-    return Rules(frontiers, counts / np.where(totals > 0, totals, 1), np.ones(2), longest)
+    return FlatRules(frontiers, counts / np.where(totals > 0, totals, 1), np.ones(2), longest)

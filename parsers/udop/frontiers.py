@@ -23,15 +23,15 @@ UNSEEN, EMPTY, FIRST_FRONTIER = range(3)
 class Frontiers(NamedTuple):
     base: int
     keys: Integers
-    """By number. New frontiers are added for as long as there is room here."""
+    """The key of each frontier. New frontiers are added for as long as there is room here."""
     used: Integers
     """One number, which compiled code can change: how many of the keys are in use."""
     slots: NDArray[np.int32]
-    """At least half are `UNSEEN`, so that every search ends soon."""
+    """The hash table. At least half its slots are `UNSEEN`, so that every search ends soon."""
 
     @classmethod
     def of(cls, base: int, keys: Integers, room: int = 0) -> Self:
-        """With these keys from `FIRST_FRONTIER` on, and room for so many more."""
+        """A trie with these keys from `FIRST_FRONTIER` on, and room for so many more."""
         all_keys = np.pad(keys, (FIRST_FRONTIER, room))
         slots = np.zeros(1 << (2 * len(all_keys)).bit_length(), np.int32)
         frontiers = cls(base, all_keys, np.array([FIRST_FRONTIER + len(keys)]), slots)

@@ -17,7 +17,7 @@ from treebench.parsers.shared.charts.compiled_spans import best_spans, by_span, 
 from treebench.parsers.shared.storage import open_model, save_model
 from treebench.parsers.shared.threads import in_threads
 from treebench.parsers.udop import chart
-from treebench.parsers.udop.chart import Rules
+from treebench.parsers.udop.chart import FlatRules
 from treebench.parsers.udop.estimates import Tags, reestimated, relative_frequencies, shortened
 from treebench.parsers.udop.frontiers import (
     EMPTY,
@@ -31,7 +31,7 @@ from treebench.support.errors import TreebenchError
 from treebench.support.options import Natural, check_options
 
 _MOST_PREFIXES = math.comb(501, 3)
-"""In one sentence. That allows frontiers of 4 symbols up to 150 tags, and of 3 up to 500."""
+"""The most prefixes in a sentence. It allows frontiers of 4 symbols to 150 tags, and 3 to 500."""
 
 _SENTENCES_AT_ONCE = 256
 
@@ -67,7 +67,7 @@ class UDOP(Parser):
         started = time.process_time()
         used = [sentence for sentence in train if len(sentence) > 1]
         is_em = self.estimator == "em"
-        if len(used) < 1 + is_em:
+        if len(used) < (2 if is_em else 1):
             needed = (
                 "UML-DOP needs two training sentences"
                 if is_em
@@ -88,7 +88,7 @@ class UDOP(Parser):
         if is_em:
             rules, notes["log_likelihoods"] = self._train_across(rules, parts)
         self.rules = rules[0]._replace(weights=np.mean([each.weights for each in rules], axis=0))
-        passes = 1 + is_em * self.iterations
+        passes = 1 + self.iterations if is_em else 1
         return Training(
             cpu_s=time.process_time() - started,
             sentences=len(used) * passes,
@@ -127,13 +127,13 @@ class UDOP(Parser):
                 raise ValueError("a frontier does not follow its prefix")
             if not ((weights >= 0) & (weights <= 1)).all() or longest not in range(2, 17):
                 raise ValueError("a number is out of range")
-            self.rules = Rules(Frontiers.of(base, keys), weights, np.ones(2), longest)
+            self.rules = FlatRules(Frontiers.of(base, keys), weights, np.ones(2), longest)
 
     def coded(self, sentence: Sentence) -> Tags:
         return tuple(self.codes.get(tag, UNKNOWN_TAG) for tag in sentence.tags)
 
     def longest_frontier(self, length: int) -> int:
-        """In symbols, for a sentence of this length."""
+        """The most symbols that a frontier may have in a sentence of this length."""
         if length <= self.exact_length:
             return max(length, 2)
         longest = self.long_frontier
@@ -145,8 +145,8 @@ class UDOP(Parser):
         self.codes = {tag: code for code, tag in enumerate(tags, FIRST_TAG)}
 
     def _train_across(
-        self, rules: list[Rules], halves: list[list[Tags]]
-    ) -> tuple[list[Rules], list[float]]:
+        self, rules: list[FlatRules], halves: list[list[Tags]]
+    ) -> tuple[list[FlatRules], list[float]]:
         """EM for each half's rules on the other half, where no whole sentence is its own rule."""
         log_likelihoods = []
         for _ in self.runtime.track(range(self.iterations), "EM"):
@@ -160,7 +160,7 @@ class UDOP(Parser):
         """[span] for each sentence, in the order of CCM's charts."""
         up_to = cache(partial(shortened, self.rules))
 
-        def of_sentence(sentence: Sentence) -> Doubles:
+        def sentence_marginals(sentence: Sentence) -> Doubles:
             length = len(sentence)
             if length == 1:
                 return np.ones(1)
@@ -171,7 +171,7 @@ class UDOP(Parser):
 
         for first in self.runtime.track(range(0, len(sentences), _SENTENCES_AT_ONCE), "parsing"):
             part = sentences[first : first + _SENTENCES_AT_ONCE]
-            yield from in_threads(of_sentence, part, self.runtime.threads, len(part))
+            yield from in_threads(sentence_marginals, part, self.runtime.threads, len(part))
 
 
 def _compile() -> None:

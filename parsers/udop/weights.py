@@ -36,7 +36,7 @@ def fragments(most: int) -> list[int]:
 @cache
 def span_weights(length: int, tree_weight: TreeWeight, correction: Correction) -> Doubles:
     """[width]: the weighted number of ways to complete a sentence's tree around a span."""
-    of_tree = {
+    tree_factor = {
         "bod": 1 if length <= 6 else 0.6 * 2.0 ** (7 - length),
         "sentence": 1 / trees(length),
         "tree": 1,
@@ -44,7 +44,7 @@ def span_weights(length: int, tree_weight: TreeWeight, correction: Correction) -
     weights, at_roots = np.zeros(length + 1), fragments(length)
     for width in range(2, length + 1):
         corrected = trees(width) / at_roots[width] if correction == "equal" else 1
-        weights[width] = of_tree * trees(length - width + 1) * corrected
+        weights[width] = tree_factor * trees(length - width + 1) * corrected
     return weights
 
 

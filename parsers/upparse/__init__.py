@@ -1,4 +1,8 @@
-"""UPParse: the cascaded finite-state chunkers of Ponvert, Baldridge and Erk (2011)."""
+"""UPParse: a cascade of finite-state chunkers.
+
+Ponvert, Baldridge and Erk (ACL 2011), "Simple Unsupervised Grammar Induction from Raw Text with
+Cascaded Finite State Models".
+"""
 
 from treebench.parsers.upparse.parser import UPParse
 

@@ -55,7 +55,7 @@ class Stream:
 @dataclass(frozen=True)
 class Level:
     symbols: Keys
-    """Those of its training text, sorted, without the stops."""
+    """The symbols of its training text, sorted, without the stops."""
     counts: NDArray[np.int64]
     """How often each was in that text."""
     table: Table

@@ -46,10 +46,12 @@ def train_chunker(
     perplexities: list[float] = []
     forward = np.empty((len(text), STATES))
     while len(perplexities) < 2 or perplexities[-2] > perplexities[-1] * (1 + tolerance):
-        slopes = np.zeros_like(table)
-        perplexities.append(math.exp(-_expect(table, text, forward, slopes) / len(text)))
-        # The expected count of a step is its probability times the slope of log P.
-        table = maximise(table * slopes, smoothing)
+        gradients = np.zeros_like(table)
+        perplexities.append(
+            math.exp(-_forward_backward(table, text, forward, gradients) / len(text))
+        )
+        # The expected count of a transition is its probability times the gradient of log P.
+        table = maximise(table * gradients, smoothing)
     return table, perplexities
 
 
@@ -87,13 +89,13 @@ def _uniform(words: int) -> Table:
 
 
 def _ratio(above: Table, below: Table) -> Table:
-    """With 0 / 0 = 0, for a state that a small text never visits."""
+    """Divide, with 0 / 0 = 0 for a state that a small text never visits."""
     ratio: Table = above / np.where(below > 0, below, 1)
     return ratio
 
 
 def _maximise_prlg(counts: Table, smoothing: float) -> Table:
-    """The right-linear grammar, in which a symbol depends on its state and on the next one."""
+    """The M-step of the right-linear grammar, whose symbols depend on this state and the next."""
     steps = counts.sum(axis=0)
     visits = steps.sum(axis=1, keepdims=True)
     # As in the original, every state is smoothed over all symbols, even those it cannot emit.
@@ -130,41 +132,41 @@ def _four(values: Table) -> Four:
 
 
 @kernel
-def _expect(table: Table, text: Rows, forward: Table, slopes: Table) -> float:
-    """Forward-backward. Adds to `slopes` the gradient of log P(text), which it returns.
+def _forward_backward(table: Table, text: Rows, forward: Table, gradients: Table) -> float:
+    """Return log P(text), and add its gradient for `table` to `gradients`.
 
     The figures of the four states are tuples, which stay in registers.
     """
     at_stop = 0.0, 0.0, 0.0, 1.0
-    reached, scalings = at_stop, 0
+    alpha, scalings = at_stop, 0
     for n in range(len(text) - 1):
         for state in range(STATES):
-            forward[n, state] = reached[state]
+            forward[n, state] = alpha[state]
         steps = table[text[n]]
-        reached = (
-            _dot(reached, _four(steps[:, BEGIN])),
-            _dot(reached, _four(steps[:, INSIDE])),
-            _dot(reached, _four(steps[:, OUTSIDE])),
-            _dot(reached, _four(steps[:, STOP])),
+        alpha = (
+            _dot(alpha, _four(steps[:, BEGIN])),
+            _dot(alpha, _four(steps[:, INSIDE])),
+            _dot(alpha, _four(steps[:, OUTSIDE])),
+            _dot(alpha, _four(steps[:, STOP])),
         )
-        if max(reached) < 1 / _SCALE:
-            reached, scalings = _times(reached, _SCALE), scalings + 1
-    log_probability = math.log(reached[STOP]) - scalings * math.log(_SCALE)
+        if max(alpha) < 1 / _SCALE:
+            alpha, scalings = _times(alpha, _SCALE), scalings + 1
+    log_probability = math.log(alpha[STOP]) - scalings * math.log(_SCALE)
 
-    onward = at_stop
+    beta = at_stop
     for n in range(len(text) - 2, -1, -1):
-        steps, slope, here = table[text[n]], slopes[text[n]], _four(forward[n])
-        earlier = (
-            _dot(_four(steps[BEGIN]), onward),
-            _dot(_four(steps[INSIDE]), onward),
-            _dot(_four(steps[OUTSIDE]), onward),
-            _dot(_four(steps[STOP]), onward),
+        steps, gradient, here = table[text[n]], gradients[text[n]], _four(forward[n])
+        earlier_beta = (
+            _dot(_four(steps[BEGIN]), beta),
+            _dot(_four(steps[INSIDE]), beta),
+            _dot(_four(steps[OUTSIDE]), beta),
+            _dot(_four(steps[STOP]), beta),
         )
-        shares = _times(here, 1 / _dot(here, earlier))
+        shares = _times(here, 1 / _dot(here, earlier_beta))
         for state in range(STATES):
             for after in range(STATES):
-                slope[state, after] += shares[state] * onward[after]
-        onward = _times(earlier, _SCALE) if max(earlier) < 1 / _SCALE else earlier
+                gradient[state, after] += shares[state] * beta[after]
+        beta = _times(earlier_beta, _SCALE) if max(earlier_beta) < 1 / _SCALE else earlier_beta
     return log_probability
 
 

@@ -1,4 +1,4 @@
-"""URNNG: the Unsupervised Recurrent Neural Network Grammar of Kim et al. (NAACL 2019)."""
+"""URNNG: Kim et al. (NAACL 2019), "Unsupervised Recurrent Neural Network Grammars"."""
 
 from treebench.parsers.urnng.parser import URNNG
 

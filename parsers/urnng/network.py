@@ -65,7 +65,8 @@ class SpanScorer(nn.Module):
         ends = torch.cat([forward[:, 1:], -backward[:, :-1]], -1) @ self.features.weight.T
         biased = ends + self.features.bias
         if self.training and not ends.is_cpu:
-            # The whole table, though half is not needed: a GPU gains more from fewer launches.
+            # All of the table is scored, though half is not needed: a GPU gains more from fewer
+            # launches.
             return self._score(biased[:, None] - ends[:, :, None])
         widths = range(1, ends.shape[1])
         return table_of([self._score(biased[:, width:] - ends[:, :-width]) for width in widths])

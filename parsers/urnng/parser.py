@@ -12,9 +12,9 @@ from torch import Tensor
 
 from treebench.data.trees.tree import Sentence, Span, Tree
 from treebench.parsers.shared.charts.spans import Inside, best_trees, marginals
+from treebench.parsers.shared.charts.tables import table_by_span
 from treebench.parsers.shared.neural.batches import of_one_length
 from treebench.parsers.shared.neural.device import computing, evaluating, how_many_fit
-from treebench.parsers.shared.neural.marginals import by_span
 from treebench.parsers.shared.neural.model import History, Loss, Optimiser, Position
 from treebench.parsers.shared.neural.parser import NeuralParser, language_model_figures
 from treebench.parsers.urnng.network import Network
@@ -32,7 +32,7 @@ from treebench.support.options import (
 
 log = logging.getLogger(__name__)
 
-# Not options, so that the dev perplexities of any two runs can be compared.
+# These are not options, so that the dev perplexities of any two runs can be compared.
 DEV_SAMPLES, DEV_TEMPERATURE = 5, 1
 TEST_TEMPERATURE = 2
 
@@ -40,14 +40,14 @@ EPOCHS_AT_FULL_RATE = 8
 LOWEST_RATE = 0.03
 COLLAPSED_SHARE = 0.9
 WORDS_AT_ONCE = 5500
-"""Over all sampled trees. It bounds memory, and fits the default batch at 40 words."""
+"""The most words in all sampled trees. It bounds memory, and fits a default batch of 40 words."""
 
 
 class Samples(NamedTuple):
     """Log probabilities [sentence, tree] of trees that were drawn from q."""
 
     words: Tensor
-    """Under p, as are the actions."""
+    """The log probability of the words under p. That of the actions is under p too."""
     actions: Tensor
     log_q: Tensor
 
@@ -188,10 +188,11 @@ class URNNG(NeuralParser[Network]):
             return self._log_probabilities(sentences, self.test_samples, TEST_TEMPERATURE)
 
     def span_marginals(self, sentences: Sequence[Sentence]) -> list[dict[Span, float]]:
-        """Under q."""
+        """The marginals of the inference network q."""
 
         def of_batch(batch: Sequence[Sentence]) -> list[dict[Span, float]]:
-            return by_span(marginals(self._span_scores(batch), list(map(len, batch))))
+            tables = marginals(self._span_scores(batch), list(map(len, batch)))
+            return list(map(table_by_span, tables.tolist()))
 
         return self.map_batches(sentences, of_batch)
 
@@ -228,7 +229,7 @@ class URNNG(NeuralParser[Network]):
     def _log_probabilities(
         self, sentences: Sequence[Sentence], samples: int, temperature: float
     ) -> list[float]:
-        """By importance sampling from q, flattened by the temperature."""
+        """Estimate log p(sentence) by importance sampling from q, flattened by the temperature."""
         found: dict[int, float] = {}
         batches = of_one_length(sentences, lambda length: WORDS_AT_ONCE // (samples * length))
         for indices in self.runtime.track(batches, "sampling"):

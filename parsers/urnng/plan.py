@@ -59,11 +59,11 @@ class Plan:
         with_end: bool,
         merge: Merge,
     ) -> Self:
-        """For sentences of one length, and equally many trees of each, sentence by sentence.
+        """The plan for sentences of one length, with equally many trees each, sentence by sentence.
 
         `with_end` adds the shift of `</s>` and a last reduce.
         """
-        end = [Vocabulary.END_ID] * with_end
+        end = [Vocabulary.END_ID] if with_end else []
         tokens = np.array([[Vocabulary.START_ID, *words, *end] for words in sentences])
         is_reduce = _reduces(trees, len(sentences[0]), with_end)  # [tree, step]
         # Each step's last shifted token, as an index into the flattened `tokens`.
@@ -74,7 +74,7 @@ class Plan:
         # Nothing is predicted from what the last step pushes.
         pushes = _Pushes.of(is_reduce[:, :-1])
         leaf_keys = (words if merge == "everything" else places)[:, :-1].copy()
-        if merge == "nothing":  # But for <s>, which a sentence's trees share.
+        if merge == "nothing":  # Only <s> is shared, by the trees of one sentence.
             leaf_keys[:, 1:] = (
                 tokens.size + np.arange(leaf_keys.size).reshape(len(trees), -1)[:, 1:]
             )
@@ -117,7 +117,7 @@ class Plan:
 
 def _reduces(trees: Sequence[Sequence[Span]], length: int, with_end: bool) -> NDArray[np.bool_]:
     """[tree, step]: which steps are reduces. Step 0 shifts `<s>`, and the rest are the actions."""
-    last = [length + 1] * with_end
+    last = [length + 1] if with_end else []
     ends = np.sort(np.array([[end for _, end in spans] + last for spans in trees], np.int64))
     is_reduce = np.zeros((len(trees), 2 * (length + with_end)), np.bool_)
     # A reduce comes after <s>, the words up to its end, and the reduces before it.
@@ -133,7 +133,7 @@ class _Pushes:
     """The push that made the entry beneath it. At depth 1 there is none, and this is 0."""
     depths: Numbers
     heights: Numbers
-    """Of the node: 0 for a leaf."""
+    """The height of each push's node: 0 for a leaf."""
 
     @classmethod
     def of(cls, is_reduce: NDArray[np.bool_]) -> Self:

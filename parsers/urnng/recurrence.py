@@ -17,21 +17,21 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from treebench.parsers.shared.neural.kernels.activation_gradients import (
-    through_sigmoid,
-    through_tanh,
+    sigmoid_backward,
+    tanh_backward,
 )
 from treebench.parsers.shared.neural.kernels.autograd import Function
 from treebench.parsers.shared.neural.kernels.products import product, product_type
 
 # Places on the axis of gates.
-_ENTER, _KEEP, _LEAVE, _CANDIDATE = 0, slice(1, -2), -2, -1
+_INPUT, _FORGET, _OUTPUT, _CANDIDATE = 0, slice(1, -2), -2, -1
 
 
 class Level(NamedTuple):
     """Rows that depend only on earlier levels, and so are computed together."""
 
     rows: slice
-    """Among the rows that are computed."""
+    """The level's place among the rows that are computed."""
     groups: slice
 
 
@@ -47,7 +47,7 @@ class Graph:
 
     @classmethod
     def of(cls, sources_by_level: Sequence[NDArray[np.int64]]) -> Self:
-        """From [row, source] for each level."""
+        """Build the graph from the sources [row, source] of each level."""
         if not sources_by_level:
             nothing = torch.zeros(0, dtype=torch.long)
             return cls(nothing, nothing, nothing, [])
@@ -81,7 +81,7 @@ def recur(given: Tensor, inputs: Tensor, weight: Tensor, graph: Graph) -> Tensor
 
 
 class _Recurrence(Function):
-    """Autograd would make a whole gradient of W, and a copy of all states, for every level."""
+    """The backward pass is written out, as autograd would copy all states for each level."""
 
     @staticmethod
     def forward(ctx: Any, given: Tensor, inputs: Tensor, weight: Tensor, graph: Graph) -> Tensor:
@@ -98,11 +98,13 @@ class _Recurrence(Function):
             gates[:, :_CANDIDATE].sigmoid_()
             gates[:, _CANDIDATE].tanh_()
             cell = cells[first:][rows]
-            torch.mul(gates[:, _ENTER], gates[:, _CANDIDATE], out=cell)
+            torch.mul(gates[:, _INPUT], gates[:, _CANDIDATE], out=cell)
             old_cells = _rows(cells, graph.sources[rows])
-            for keep, old in zip(gates[:, _KEEP].unbind(1), old_cells.unbind(1), strict=True):
-                cell.addcmul_(keep, old)
-            torch.mul(gates[:, _LEAVE], cell.tanh(), out=hidden[first:][rows])
+            for forget_gate, old in zip(
+                gates[:, _FORGET].unbind(1), old_cells.unbind(1), strict=True
+            ):
+                cell.addcmul_(forget_gate, old)
+            torch.mul(gates[:, _OUTPUT], cell.tanh(), out=hidden[first:][rows])
         ctx.save_for_backward(hidden, cells, all_gates, weight)
         ctx.graph = graph
         return hidden
@@ -114,16 +116,16 @@ class _Recurrence(Function):
         graph: Graph = ctx.graph
         first = len(hidden) - len(gates)
         d_hidden, d_cells = gradient.clone(), torch.zeros_like(cells)
-        # These start as slopes, and are multiplied out one level after another.
-        cell_slopes, d_gates = _slopes(gates, cells[first:], _rows(cells, graph.sources))
+        # These start as local derivatives, and become gradients one level after another.
+        dh_dc, d_gates = _local_derivatives(gates, cells[first:], _rows(cells, graph.sources))
         d_products = hidden.new_zeros(len(graph.group_sources), len(weight))
         for rows, groups in reversed(graph.levels):
             d_h = d_hidden[first:][rows]
-            d_c = torch.addcmul(d_cells[first:][rows], d_h, cell_slopes[rows])
-            d_gates[rows, :_LEAVE].mul_(d_c[:, None])
-            d_gates[rows, _LEAVE].mul_(d_h)
+            d_c = torch.addcmul(d_cells[first:][rows], d_h, dh_dc[rows])
+            d_gates[rows, :_OUTPUT].mul_(d_c[:, None])
+            d_gates[rows, _OUTPUT].mul_(d_h)
             d_gates[rows, _CANDIDATE].mul_(d_c)
-            _add_rows(d_cells, graph.sources[rows], d_c[:, None] * gates[rows, _KEEP])
+            _add_rows(d_cells, graph.sources[rows], d_c[:, None] * gates[rows, _FORGET])
             _add_rows(d_products[groups], graph.groups[rows], d_gates[rows])
             d_sources = product(d_products[groups].to(weight.dtype), weight.T)
             _add_rows(d_hidden, graph.group_sources[groups], d_sources.to(hidden.dtype))
@@ -132,15 +134,15 @@ class _Recurrence(Function):
         return d_hidden[:first], d_gates.flatten(1), d_weight, None
 
 
-def _slopes(gates: Tensor, cells: Tensor, old_cells: Tensor) -> tuple[Tensor, Tensor]:
-    """For all rows at once: the slope of h in c, and of c (for o, of h) in each gate's input."""
-    enter, leave, candidate = gates[:, _ENTER], gates[:, _LEAVE], gates[:, _CANDIDATE]
-    shown, slopes = cells.tanh(), torch.empty_like(gates)
-    through_sigmoid(candidate, enter, out=slopes[:, _ENTER])
-    through_sigmoid(old_cells, gates[:, _KEEP], out=slopes[:, _KEEP])
-    through_sigmoid(shown, leave, out=slopes[:, _LEAVE])
-    through_tanh(enter, candidate, out=slopes[:, _CANDIDATE])
-    return through_tanh(leave, shown, out=shown), slopes
+def _local_derivatives(gates: Tensor, cells: Tensor, old_cells: Tensor) -> tuple[Tensor, Tensor]:
+    """For all rows at once: ∂h/∂c, and the derivative of c (for o, of h) for each gate's input."""
+    input_gate, output_gate, candidate = gates[:, _INPUT], gates[:, _OUTPUT], gates[:, _CANDIDATE]
+    tanh_c, d_gates = cells.tanh(), torch.empty_like(gates)
+    sigmoid_backward(candidate, input_gate, out=d_gates[:, _INPUT])
+    sigmoid_backward(old_cells, gates[:, _FORGET], out=d_gates[:, _FORGET])
+    sigmoid_backward(tanh_c, output_gate, out=d_gates[:, _OUTPUT])
+    tanh_backward(input_gate, candidate, out=d_gates[:, _CANDIDATE])
+    return tanh_backward(output_gate, tanh_c, out=tanh_c), d_gates
 
 
 def _rows(values: Tensor, index: Tensor) -> Tensor:

@@ -61,7 +61,7 @@ class Launcher(ABC):
         self.settings.pop("_target_", None)
         self.parallel = parallel
         self.runs_per_gpu: int | None = self.settings.get("runs_per_gpu")
-        """As the user has set it. It is for the caller to put into each job's `Needs`."""
+        """The user's value, if any. The caller puts it into each job's `Needs`."""
         self.name = self.settings.pop("name", "treebench")
         self.folder = str(Path(self.settings.pop("submitit_folder")).expanduser().absolute())
         if self.settings.get("nodes", 1) != 1 or self.settings.get("tasks_per_node", 1) != 1:
@@ -79,7 +79,7 @@ class Launcher(ABC):
         return 1
 
     def tickets(self, count: int, needs: Needs) -> list[Ticket]:
-        """For so many runs, dealt evenly into as few jobs as can hold them."""
+        """Tickets for so many runs, dealt evenly into as few jobs as can hold them."""
         name, now = f"{self.name}-{uuid.uuid4().hex[:8]}", time.time()
         jobs = math.ceil(count / self.runs_per_job(needs))
         places = (divmod(number, jobs) for number in range(count))
@@ -161,7 +161,7 @@ class Slurm(Launcher):
             raise SubmissionRefused(f"Slurm refused the job: {one_line(error)}") from None
 
     def _job_environment(self, gpu: bool, runs: int, cores: int | None) -> dict[str, str]:
-        environment = sbatch.without_rivals(os.environ, self.settings, gpu)
+        environment = sbatch.without_overriding_variables(os.environ, self.settings, gpu)
         if "SLURM_JOB_ID" in environment:
             # The driver is a job itself, and srun would take its resources for those of ours.
             for key in [k for k in environment if k.startswith("SLURM_") and k != "SLURM_CONF"]:
@@ -175,7 +175,7 @@ class Slurm(Launcher):
 
 
 class Local(Launcher):
-    """submitit would start all jobs at once, on one GPU; this shares out the cores and GPUs."""
+    """Runs jobs here, and shares out the cores and GPUs. submitit would start all at once."""
 
     largest_batch = 1
     longest_pause = 1
@@ -214,7 +214,8 @@ class Local(Launcher):
         # submitit's controller starts a job at most six times.
         executor = submitit.LocalExecutor(self.folder, max_num_timeout=5)
         executor.update_parameters(timeout_min=self.settings.get("timeout_min", _NO_TIME_LIMIT))
-        # The controller inherits this. On Ctrl-C it would give the job one second to save its work.
+        # submitit's controller inherits the blocked SIGINT. Otherwise Ctrl-C would leave the job
+        # only one second to save its work.
         blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
             with _environment(environment):
@@ -234,18 +235,18 @@ class Local(Launcher):
 
 
 def _gpu_share(runs: int) -> dict[str, str]:
-    """Tells a model that sizes its work by the free memory how much of that is its own."""
+    """The variable that tells a model how many runs share its GPU's memory."""
     return {"TREEBENCH_RUNS_PER_GPU": str(runs)} if runs > 1 else {}
 
 
 def _thread_limits(threads: int) -> dict[str, str]:
-    """torch, MKL and OpenBLAS all follow this, unless the user has set their own variables."""
+    """The variable that limits the threads of torch, MKL and OpenBLAS."""
     return {"OMP_NUM_THREADS": str(threads)}
 
 
 @contextmanager
 def _environment(variables: Mapping[str, str]) -> Iterator[None]:
-    """submitit hands a job the environment of this process, and takes no other."""
+    """Replace this process's environment for a while, as submitit hands a job no other."""
     before = dict(os.environ)
     os.environ.clear()
     os.environ.update(variables)

@@ -5,7 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from dataclasses import replace
 
-from treebench.sweeps.execution.failures import BLAMELESS_STATES, explain_loss
+from treebench.sweeps.execution.failures import BLAMELESS_STATES, explain_lost_job
 from treebench.sweeps.execution.launchers import Active, Launcher, Needs, SubmissionRefused
 from treebench.sweeps.execution.tickets import SlurmUnreachable, State, Ticket, look_up
 from treebench.sweeps.execution.worker import Report, Work
@@ -135,7 +135,7 @@ class Pool:
         return batch
 
     def _try_later(self, batch: list[Job], error: SubmissionRefused) -> None:
-        """A request that Slurm took before has met a quota or an outage, and those pass."""
+        """Submit again later if Slurm took such a request before, as quotas and outages pass."""
         self._refusals += not self._active
         if batch[0].needs not in self._accepted or self._refusals > MOST_REFUSALS:
             raise error
@@ -169,7 +169,7 @@ class Pool:
                 continue
             ticket = replace(ticket, id=ticket.id or report.job)
             if report.ended is None:
-                report.error, report.blameless = explain_loss(ticket, state)
+                report.error, report.blameless = explain_lost_job(ticket, state)
                 report.ended = ticket.log.stat().st_mtime if ticket.log.exists() else time.time()
             job.keep(ticket)
             job.end(report)

@@ -8,7 +8,7 @@ Settings = dict[str, Any]
 # The names below are sbatch's options, with underscores.
 _OPTION_OF_SETTING = {"timeout_min": "time", "mem_gb": "mem"}
 _OPTION_OF_VARIABLE = {"TIMELIMIT": "time", "MEM_PER_NODE": "mem", "ARRAY_INX": "array"}
-# Finding a job, its log and its warning again depends on these.
+# These options are always ours, since finding a job, its log and its warning depends on them.
 _ALWAYS_OURS = {"array", "error", "job_name", "open_mode", "output", "signal", "time", "wait"}
 # Sites often set these to NONE. A job would then lose its data, its cache and its share of a GPU.
 _EXPORT_VARIABLES = {"SBATCH_EXPORT", "SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"}
@@ -28,7 +28,7 @@ def resources(given: Mapping[str, Any], gpu: bool, runs: int) -> Settings:
     if clusters := settings.pop("clusters", None):
         extra["clusters"] = clusters
     if "no_requeue" not in _options(settings):
-        # Without it, a site with JobRequeue=0 refuses to requeue the job at its time limit.
+        # Without this option, a site with JobRequeue=0 refuses to requeue a job at its time limit.
         extra["requeue"] = True
     if gpu:
         _ask_for_gpu(settings)
@@ -36,7 +36,7 @@ def resources(given: Mapping[str, Any], gpu: bool, runs: int) -> Settings:
         _leave_gpus_out(settings)
         if cpu_partition:
             settings["partition"] = cpu_partition
-            # It names a kind of GPU node.
+            # The constraint names a kind of GPU node.
             settings.pop("constraint", None)
     if runs > 1 and "cpus_per_gpu" not in _options(settings):
         # Each run keeps a core busy with launching kernels.
@@ -44,7 +44,7 @@ def resources(given: Mapping[str, Any], gpu: bool, runs: int) -> Settings:
     return settings
 
 
-def without_rivals(
+def without_overriding_variables(
     environment: Mapping[str, str], given: Mapping[str, Any], gpu: bool
 ) -> dict[str, str]:
     """The environment, less each SBATCH_ variable that would beat one of the launcher's settings.
@@ -56,7 +56,7 @@ def without_rivals(
         ours |= {"partition", "constraint"}
     ours = ours.union(*(group for group in _ALTERNATIVES if group & ours))
 
-    def is_rival(name: str, value: str) -> bool:
+    def overrides_a_setting(name: str, value: str) -> bool:
         if name in _EXPORT_VARIABLES:
             return True
         if name == "SLURM_CLUSTERS":
@@ -68,7 +68,9 @@ def without_rivals(
         is_for_gpus = "gpu" in option or (option == "gres" and "gpu" in value)
         return option in ours or (is_for_gpus and not gpu)
 
-    return {name: value for name, value in environment.items() if not is_rival(name, value)}
+    return {
+        name: value for name, value in environment.items() if not overrides_a_setting(name, value)
+    }
 
 
 def clusters(given: Mapping[str, Any], environment: Mapping[str, str]) -> str | None:

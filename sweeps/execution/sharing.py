@@ -17,7 +17,7 @@ from treebench.support.errors import TreebenchError
 from treebench.sweeps.execution.worker import Report, Worker, explain
 
 _WARNING = signal.SIGUSR2
-"""Sent before the time limit. submitit answers it by requeueing the job."""
+"""Slurm sends this signal before the time limit, and submitit answers by requeueing the job."""
 _STOPPED = 128 + _WARNING
 
 
@@ -28,7 +28,7 @@ class SharedJob(submitit.helpers.Checkpointable):
     """How long the workers may take to save, once the job has been warned."""
 
     def __call__(self) -> None:
-        # Once, before the fork, and not by each run from a network file system.
+        # torch is imported once, before the fork, and not by each run from a network file system.
         import torch  # noqa: F401
 
         # After a requeue, a worker that has finished or failed is left as it is.
@@ -54,7 +54,7 @@ class _Processes:
     def run(self, grace_s: float) -> None:
         """Return when all have ended or, after a warning, have saved their work."""
         caught = {_WARNING, signal.SIGTERM}
-        # Blocked, so that none falls between a fork and the new process's own handler.
+        # The signals are blocked, so that none falls between a fork and the new process's handler.
         signal.pthread_sigmask(signal.SIG_BLOCK, caught)
         for worker in self.workers:
             # Forking is safe, as this process never touches the GPU.
@@ -68,7 +68,7 @@ class _Processes:
             deadline = time.monotonic() + grace_s
             self._wait_until(lambda: time.monotonic() > deadline)
         finally:
-            # One that is stuck must not cost the others their requeue.
+            # A worker that is stuck must not cost the others their requeue.
             for straggler in self.running:
                 straggler.kill()
                 straggler.join()
@@ -76,7 +76,7 @@ class _Processes:
                 signal.signal(number, handler)
 
     def _pass_on(self, number: int, frame: FrameType | None = None) -> None:
-        """On SIGTERM a worker saves and carries on, as it would in a job of its own."""
+        """Pass a signal to the workers. On SIGTERM each saves and carries on, as in its own job."""
         self.warned |= number == _WARNING
         for process in self.running:
             if process.pid and process.is_alive():
@@ -88,7 +88,7 @@ class _Processes:
             for process in [each for each in self.running if each.exitcode is not None]:
                 worker = self.running.pop(process)
                 if process.exitcode == _STOPPED:
-                    # Slurm has warned it before it warned this process.
+                    # Slurm has warned the worker before it warned this process.
                     if not self.warned:
                         self._pass_on(_WARNING)
                 elif not self.warned and _has_work_left(worker):

@@ -35,10 +35,10 @@ class SlurmUnreachable(TreebenchError):
 
 @pydantic.dataclasses.dataclass(frozen=True)
 class Ticket:
-    """Stored before a job is submitted, and again with its id, so no job is ever untraceable."""
+    """A job's address. It is stored before submission and again with the id, so no job is lost."""
 
     name: str
-    """Unique to one submission. On Slurm it is the job's name."""
+    """The submission's unique name. On Slurm it is the job's name."""
     index: int
     """The job's place in its array."""
     host: str | None
@@ -54,7 +54,7 @@ class Ticket:
 
     @property
     def job(self) -> str:
-        """Known before the id, and unlike the id it is unique across clusters."""
+        """A name for the job that is known before its id, and is unique across clusters."""
         return f"{self.name} {self.index}"
 
     @property
@@ -75,7 +75,7 @@ class Ticket:
 @dataclass(frozen=True)
 class State:
     name: str | None = None
-    """One of Slurm's, or None for a job of which there is no trace."""
+    """One of Slurm's states, or None for a job of which there is no trace."""
     reason: str = ""
 
     @property

@@ -19,12 +19,12 @@ from treebench.support.errors import DamagedFile, TreebenchError, one_line
 Work = Callable[[], float | None]
 
 _DISK_FAULTS = list(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE)))
-"""In the system's own words, as libraries often pass on those and not the error's number."""
+"""The system's messages for a failing disk, which libraries often pass on without a number."""
 
 
 @pydantic.dataclasses.dataclass
 class Report:
-    """Plain data, since an exception or a result need not survive pickling."""
+    """A job's outcome, as plain data, since an exception or a result need not survive pickling."""
 
     job: str | None = None
     started: float | None = None
@@ -38,7 +38,7 @@ class Report:
 
     @classmethod
     def read(cls, path: Path) -> "Report":
-        """A damaged report says as little as none: the job is then judged by its state."""
+        """Read a report. A damaged one counts as none, and the job is then judged by its state."""
         try:
             return next(
                 iter(read_sweep_records(path, lambda **line: cls(**migrate.failure(**line)))), cls()
@@ -60,7 +60,7 @@ class Report:
 
 @dataclass
 class Worker(submitit.helpers.Checkpointable):
-    """Requeued, it calls `work` again from the top, which must resume by itself."""
+    """A job's callable. After a requeue it calls `work` again, which must resume by itself."""
 
     work: Work
     report: Path
@@ -91,7 +91,7 @@ class Worker(submitit.helpers.Checkpointable):
 
 
 def explain(error: Exception) -> str:
-    """One line, which keeps the system's own words if it was the system that failed."""
+    """An error as one line, which keeps the system's own words if it was the system that failed."""
     if isinstance(error, UncompletedJobError):
         return (
             "out of time, and not requeued again; raise hydra.launcher.timeout_min, "

@@ -53,7 +53,7 @@ def write_journal(sweep: Path, trials: Iterable[Trial]) -> None:
     write_sweep_records(sweep / JOURNAL_FILE, (asdict(trial) | trial.result() for trial in trials))
 
 
-def is_sound(objective: str, value: float | None) -> bool:
+def is_valid_result(objective: str, value: float | None) -> bool:
     """Whether this is a result, and not a sign that training has diverged."""
     least = 0 if objective == PERPLEXITY else -math.inf
     return value is not None and least < value < math.inf
@@ -73,7 +73,7 @@ def best_trial(trials: Iterable[Trial]) -> Trial | None:
 
 
 def seconds_spent(trials: Iterable[Trial]) -> float:
-    """For how long at least one trial was under way: waiting for the first one is free."""
+    """The seconds for which at least one trial was running. Time in the queue does not count."""
     total, reached = 0.0, -math.inf
     for start, end in sorted((t.started, t.ended) for t in trials if t.started and t.ended):
         total += max(0, end - max(start, reached))
@@ -83,6 +83,6 @@ def seconds_spent(trials: Iterable[Trial]) -> float:
 
 def _trial(**fields: Any) -> Trial:
     trial = Trial(**migrate.trial(**fields))
-    if trial.status == "finished" and not is_sound(trial.objective, trial.value):
+    if trial.status == "finished" and not is_valid_result(trial.objective, trial.value):
         raise ValueError(f"a finished trial needs its {trial.objective}")
     return trial

@@ -56,7 +56,7 @@ class _Rounding:
             start += dimension.width
 
     def nearest(self, points: NDArray[Any]) -> NDArray[Any]:
-        """[point, axis] -> [point, axis]"""
+        """Round the points [point, axis] to the nearest values that their options can take."""
         points = points.copy()
         for axes, levels in self.levels:
             distances = np.square(points[:, None, axes] - levels).sum(axis=2)  # [point, level]
@@ -83,14 +83,14 @@ def _most_promising(
     points = [space.encode(options) for options in (*(each for each, _ in finished), *failed)]
     gains = [*-losses, *[-losses.max()] * len(failed)]
 
-    # Unbounded, the length scale collapses on a few points, and proposals become random.
+    # Without bounds, the length scale collapses on a few points, and proposals become random.
     kernel = Matern(0.5, length_scale_bounds=(0.2, 5), nu=2.5)
     process = GaussianProcessRegressor(kernel, alpha=NOISE, normalize_y=True)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         process.fit(points, gains)
     if running:
-        # Taking running trials to end as predicted leaves nothing to learn next to them.
+        # Running trials are taken to end as predicted, so that none is proposed next to them.
         pending = [space.encode(options) for options in running]
         gains += list(process.predict(pending))
         process.set_params(kernel=process.kernel_, optimizer=None).fit(points + pending, gains)

@@ -76,7 +76,7 @@ class Range:
 
 @dataclass(frozen=True)
 class Choice:
-    """Each choice has an axis of its own, so that none lies between two others."""
+    """A categorical dimension. Each choice has its own axis, so none lies between two others."""
 
     choices: list[Any]
 
@@ -116,7 +116,7 @@ class Space:
         if not isinstance(content, dict) or not content:
             raise TreebenchError(f"{path}: expected lines such as `lr: {{low: 0.1, high: 1.0}}`")
         dimensions = {}
-        # Sorted, so that the order of lines does not change the search.
+        # The names are sorted, so that the order of lines does not change the search.
         for name in sorted(content, key=str):
             try:
                 dimensions[str(name)] = _dimension(content[name])

@@ -21,7 +21,7 @@ from treebench.sweeps.search.journal import (
     Trial,
     best_trial,
     describe,
-    is_sound,
+    is_valid_result,
     read_journal,
     seconds_spent,
     write_journal,
@@ -37,7 +37,7 @@ MOST_ATTEMPTS = 3
 
 @dataclass(frozen=True)
 class Budget:
-    """No trial is started once either limit is reached. Those in flight run to their end."""
+    """The limits of a search. No trial starts once either is reached, but running ones finish."""
 
     trials: Count | None
     days: Positive | None
@@ -64,9 +64,9 @@ class Search:
     digest: str
     space: Space
     defaults: Options
-    """The first trial."""
+    """The options of the first trial."""
     run_trial: Callable[[Options, Path], float]
-    """From options and a folder to work in, to the objective. It may be called again, to resume."""
+    """Trains with options in a folder, and returns the objective. It must be able to resume."""
     needs: Needs = field(default_factory=Needs)
     seed: int = 1
     objective: str = PERPLEXITY
@@ -101,7 +101,7 @@ class Tuning:
                 self._try_again(trial)
             elif trial.status == "open":
                 pool.add(_TrialJob(self, trial))
-        self._go_on()
+        self._start_trials()
 
     @property
     def best(self) -> Trial | None:
@@ -133,7 +133,7 @@ class Tuning:
     def record(self, trial: Trial, report: Report) -> None:
         trial.started, trial.ended, trial.error = report.started, report.ended, report.error
         trial.blameless = report.blameless
-        if not trial.error and not is_sound(trial.objective, report.value):
+        if not trial.error and not is_valid_result(trial.objective, report.value):
             trial.error = f"its {trial.objective} is {report.value}"
         self._attempts[trial.number] += 1
         if trial.blameless and self._attempts[trial.number] < MOST_ATTEMPTS:
@@ -153,7 +153,7 @@ class Tuning:
                 outcome += ", the best so far"
         self.save()
         log.info("%s: %s", shown(trial.folder(self.search.folder)), outcome)
-        self._go_on()
+        self._start_trials()
 
     def _try_again(self, trial: Trial) -> None:
         log.info(
@@ -163,7 +163,7 @@ class Tuning:
         self.save()
         self.pool.add(_TrialJob(self, trial))
 
-    def _go_on(self) -> None:
+    def _start_trials(self) -> None:
         while (
             len(self._with_status("open")) < self.budget.parallel
             and not self.budget.is_spent(self.trials)
@@ -183,7 +183,7 @@ class Tuning:
     def _next_options(self) -> Options | None:
         if not self.trials:
             return self.search.defaults
-        # Imported here, as scikit-learn takes a second that grids and jobs need not spend.
+        # The import is here, as scikit-learn takes a second that grids and jobs need not spend.
         from treebench.sweeps.search.proposals import propose
 
         # A full disk says nothing about a trial's options, and the next command tries it again.
@@ -204,7 +204,7 @@ class Tuning:
 
 
 def _loss(trial: Trial) -> float:
-    """Perplexities differ by factors, and so are compared by their logarithms."""
+    """The value that the search minimises. Perplexities differ by factors, so it is their log."""
     assert trial.value is not None
     return math.log(trial.value) if trial.objective == PERPLEXITY else trial.value
 

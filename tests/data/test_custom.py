@@ -131,6 +131,7 @@ def test_plain_text_with_a_built_in_treebanks_own_test_set(dataset, tmp_path):
     ("files", "cause"),
     [
         ({"other": TREES[0], "test": TREES[0]}, "no file or folder called train or dev"),
+        (dict.fromkeys(["train", "dev", "eval"], TREES[0]), "called test; it holds dev, eval"),
         ({**PARTS, "train.bak": ""}, "both train and train.bak"),
         ({"README": "nothing"}, "no tree files"),
         ({**PARTS, "test": ""}, "test:1: the file holds no tree"),

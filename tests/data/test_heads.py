@@ -72,10 +72,10 @@ def test_a_table_as_people_save_it(tmp_path):
     ("content", "cause"),
     [
         ("", "a mapping"),
-        ("rules: {}", "default must be"),
-        ("default: left\nrule: {}", "'rule' is none of"),
+        ("rules: {}", "default: Field required"),
+        ("default: left\nrule: {}", "rule: Extra inputs"),
         ("default: left\nrules:\n  NP: NN", "starts with 'NN'"),
-        ("default: left\nrules:\n  NP: [[left]]", "must be text"),
+        ("default: left\nrules:\n  NP: [[left]]", "rules.NP.0: .*valid string"),
         ("default: left\nrules: [", "heads.yaml:2: bad YAML"),
         ("default: left\nrules:\n  NP: left A\n  NP: left B", "heads.yaml:4: .*NP stands twice"),
         ("default: left\nrules:\n  NP: left A\n  S NP: left B", "two rules for NP"),

@@ -58,7 +58,7 @@ def doctor(flaw, *arguments):
     return call("doctor", *model, "model.name=flawed", "dataset=demo", "threads=1", *arguments)
 
 
-def said(result):
+def remarks(result):
     return " ".join(result.stdout.split())
 
 
@@ -66,7 +66,7 @@ def test_it_passes_on_a_cpu_with_made_up_text():
     result = call("doctor", "--small", "device=cpu", "model=npcfg", "setting=len6_nopunct")
     assert result.returncode == 0, result.stdout
     assert re.search(r"[\d,]+ made-up sentences, of up to 6 words", result.stdout)
-    assert "ok npcfg trains" in said(result) and "All 3 checks passed" in result.stdout
+    assert "ok npcfg trains" in remarks(result) and "All 3 checks passed" in result.stdout
 
 
 def test_it_fails_when_one_of_our_backward_passes_is_broken(monkeypatch):
@@ -74,7 +74,7 @@ def test_it_fails_when_one_of_our_backward_passes_is_broken(monkeypatch):
     monkeypatch.setattr(_Softmax, "backward", lambda ctx, gradient: sound(ctx, 1.05 * gradient))
     result = call("doctor", "--small", "device=cpu", "model=prpn", "dataset=demo")
     assert error_line(result) == "treebench: 1 of 3 checks failed: prpn"
-    assert "FAILED prpn the gradient of" in said(result)
+    assert "FAILED prpn the gradient of" in remarks(result)
 
 
 @pytest.mark.parametrize(
@@ -88,13 +88,13 @@ def test_it_fails_when_one_of_our_backward_passes_is_broken(monkeypatch):
 def test_a_flaw_is_named(flaw, cause):
     result = doctor(flaw, "device=cpu")
     assert error_line(result) == "treebench: 1 of 3 checks failed: flawed"
-    assert f"FAILED flawed {cause}" in said(result)
+    assert f"FAILED flawed {cause}" in remarks(result)
 
 
-def test_an_estimated_gradient_is_not_held_to_the_slope(monkeypatch):
+def test_an_estimated_gradient_is_not_checked_by_finite_differences(monkeypatch):
     monkeypatch.setattr(Flawed, "exact_gradient", False)
     result = doctor("gradient", "device=cpu")
-    assert result.returncode == 0 and "slope" not in result.stdout
+    assert result.returncode == 0 and "differences" not in result.stdout
 
 
 @needs_gpu
@@ -110,7 +110,7 @@ def test_an_estimated_gradient_is_not_held_to_the_slope(monkeypatch):
 )
 def test_a_gpu_is_compared_with_the_cpu(flaw, status, cause):
     result = doctor(flaw, "device=cuda")
-    assert result.returncode == status and cause in said(result), result.stdout
+    assert result.returncode == status and cause in remarks(result), result.stdout
 
 
 def test_a_product_with_the_bits_of_tf32_is_caught(monkeypatch):
@@ -119,7 +119,9 @@ def test_a_product_with_the_bits_of_tf32_is_caught(monkeypatch):
         return (inputs if is_exact else inputs.half().float()) @ self.weight.T
 
     monkeypatch.setattr(torch.nn.Linear, "forward", rounded)
-    assert "FAILED float32 a float32 matrix product is off by" in said(doctor("none", "device=cpu"))
+    assert "FAILED float32 a float32 matrix product is off by" in remarks(
+        doctor("none", "device=cpu")
+    )
 
 
 def test_in_a_job_whose_gpu_torch_cannot_use_nothing_else_is_tried(monkeypatch):
@@ -127,7 +129,7 @@ def test_in_a_job_whose_gpu_torch_cannot_use_nothing_else_is_tried(monkeypatch):
     monkeypatch.setenv("SLURM_JOB_GPUS", "0")
     result = doctor("none")
     assert error_line(result) == "treebench: 1 of 1 checks failed: device"
-    assert "this job was given a GPU and cannot use it" in said(result)
+    assert "this job was given a GPU and cannot use it" in remarks(result)
 
 
 def test_the_hours_follow_from_the_time_of_a_step(monkeypatch):

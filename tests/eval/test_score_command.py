@@ -1,5 +1,4 @@
 import json
-import logging
 import random
 import subprocess
 import sys
@@ -144,12 +143,10 @@ def test_ignore_words_still_counts_them(tmp_path, capsys):
     assert "sentence 3 differs" in refusal("score", *paths, "--ignore-words")
 
 
-def test_says_what_to_do_about_null_elements_and_punctuation(tmp_path, capsys, caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("treebench"), "propagate", True)
+def test_says_what_to_do_about_null_elements_and_punctuation(tmp_path):
     raw = ["( (S (NP (-NONE- *)) (V go) (N home)) )"]
     assert "treebench prepare" in refusal("score", *files(tmp_path, raw, ["(go home)"]))
-    output(capsys, "score", *files(tmp_path, raw, raw))
-    assert "-NONE- leaves, which were scored as words" in caplog.text
+    assert "-NONE- leaves, which are no words" in refusal("score", *files(tmp_path, raw, raw))
     paths = files(tmp_path, ["(S (V go) (N home) (. .))"], ["(X (X go) (X home))"])
     assert "--postprocess" in refusal("score", *paths)
 

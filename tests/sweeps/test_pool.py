@@ -8,7 +8,7 @@ import pytest
 from treebench.store import migrate
 from treebench.support.errors import TreebenchError
 from treebench.sweeps.execution import launchers, pool, sbatch
-from treebench.sweeps.execution.failures import explain_loss
+from treebench.sweeps.execution.failures import explain_lost_job
 from treebench.sweeps.execution.launchers import Launcher, Local, Needs, Slurm, SubmissionRefused
 from treebench.sweeps.execution.tickets import SlurmUnreachable, State, Ticket, look_up
 from treebench.sweeps.execution.worker import Report
@@ -123,7 +123,7 @@ def test_a_variable_counts_only_where_the_launcher_is_silent(settings, gpu, lost
     environment = {f"SBATCH_{name}": "gpu:1" for name in usable | never}
     environment |= {"HOME": "/", "SLURM_EXPORT_ENV": "NONE"}
     kept = {f"SBATCH_{name}" for name in usable - set(lost.split())} | {"HOME"}
-    assert set(sbatch.without_rivals(environment, settings, gpu)) == kept
+    assert set(sbatch.without_overriding_variables(environment, settings, gpu)) == kept
 
 
 def test_a_time_limit_within_the_warning_is_refused(slurm):
@@ -188,7 +188,7 @@ def test_a_job_that_slurm_has_forgotten_is_judged_by_its_log(
 ):
     ticket = Ticket("name", 0, None, 0, str(tmp_path), "7")
     ticket.log.write_text(f"epoch 3\n{prefix}error: {words}\nsrun: Job step aborted\n")
-    loss = explain_loss(ticket, State())
+    loss = explain_lost_job(ticket, State())
     assert quoted in loss.cause and loss.blameless == blameless
     # Releases up to 0.2 stored the same message, and nothing else.
     assert migrate.failure(error=loss.cause)["blameless"] == blameless

@@ -7,7 +7,7 @@ import os
 import pytest
 
 from treebench.support.errors import TreebenchError
-from treebench.sweeps.execution.failures import explain_loss
+from treebench.sweeps.execution.failures import explain_lost_job
 from treebench.sweeps.execution.tickets import State, Ticket
 from treebench.sweeps.execution.worker import Report
 from treebench.sweeps.search.journal import read_journal
@@ -109,7 +109,7 @@ def raising(error):
 
 
 def lost(state):
-    loss = explain_loss(Ticket("name", 0, None, 0, "no/such/folder", "7"), State(state))
+    loss = explain_lost_job(Ticket("name", 0, None, 0, "no/such/folder", "7"), State(state))
     return Report(error=loss.cause, blameless=loss.blameless)
 
 

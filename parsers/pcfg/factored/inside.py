@@ -91,7 +91,7 @@ class FactoredRules(Rules):
 
     @cached_property
     def _matrices(self) -> tuple[Tensor, ...]:
-        """What takes a span's K values to its 2K weights, in turn: each [grammar, out, in]."""
+        """The matrices [grammar, out, in] that in turn take a span's K values to its 2K weights."""
         phrases, components = self._children[0], self.components
         if components is None:
             matrices: tuple[Tensor, ...] = (phrases,)
@@ -151,13 +151,13 @@ class _Chart:
         """The scaled values [sentence, start, component]."""
         return self.whole[:, None] if width == self.length else self.inputs[0][width]
 
-    def outside(self, seed: Tensor, d_outputs: Sequence[dict[int, Tensor]] = ()) -> Tensor:
-        """The gradient of seed · log probability for `table`.
+    def outside(self, d_result: Tensor, d_outputs: Sequence[dict[int, Tensor]] = ()) -> Tensor:
+        """The outside pass: the gradient of `d_result` · log probability for `table`.
 
         `d_outputs`, if given, is filled in like `inputs`, with the gradients for the products.
         """
         outside = torch.zeros_like(self.table)
-        d_values = (seed[:, None] * self.root / self.top)[:, None]
+        d_values = (d_result[:, None] * self.root / self.top)[:, None]
         for width in range(self.length, 1, -1):
             if width < self.length:
                 d_values = _weights(outside, width).flatten(2)
@@ -173,11 +173,11 @@ class _Chart:
             d_right.addcmul_(d_pairs, left)
         return outside
 
-    def gradients(self, seed: Tensor, *, for_matrices: bool) -> tuple[Tensor | None, ...]:
-        """The gradient of seed · log probability for each of the constructor's tensors."""
+    def gradients(self, d_result: Tensor, *, for_matrices: bool) -> tuple[Tensor | None, ...]:
+        """The gradient of `d_result` · log probability for each of the constructor's tensors."""
         d_outputs: list[dict[int, Tensor]] = [{} for _ in self.matrices]
-        d_words = _weights(self.outside(seed, d_outputs if for_matrices else ()), 1).flatten(2)
-        d_root = (seed[:, None] * self.whole / self.top).sum_to_size(self.root.shape)
+        d_words = _weights(self.outside(d_result, d_outputs if for_matrices else ()), 1).flatten(2)
+        d_root = (d_result[:, None] * self.whole / self.top).sum_to_size(self.root.shape)
         if not for_matrices:
             return d_words, d_root, *(None for _ in self.matrices)
         return d_words, d_root, *map(_matrix_gradient, self.matrices, self.inputs, d_outputs)
@@ -207,7 +207,7 @@ def _times(rows: Tensor, matrix: Tensor) -> Tensor:
 def _matrix_gradient(
     matrix: Tensor, inputs: dict[int, Tensor], d_outputs: dict[int, Tensor]
 ) -> Tensor:
-    """One large product over the spans of all widths is much faster than one for each width."""
+    """A matrix's gradient, by one product over all widths, which is much faster than one each."""
     if not inputs:
         return torch.zeros_like(matrix)
     rows, d_rows = (
@@ -221,13 +221,13 @@ class _Inside(Function):
     @staticmethod
     def forward(ctx: Any, word_weights: Tensor, root: Tensor, *matrices: Tensor) -> Tensor:
         ctx.chart = chart = _Chart(word_weights, root, matrices)
-        # A copy, or the result and the chart would keep each other alive.
+        # Without a copy, the result and the chart would keep each other alive.
         return chart.log_probability.clone()
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, seed: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, d_result: Tensor) -> tuple[Tensor | None, ...]:
         chart: _Chart = ctx.chart
         # The chart is the largest thing in memory, and the grammar's backward pass is yet to come.
         del ctx.chart
-        return chart.gradients(seed, for_matrices=ctx.needs_input_grad[2])
+        return chart.gradients(d_result, for_matrices=ctx.needs_input_grad[2])

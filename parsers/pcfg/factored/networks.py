@@ -31,7 +31,7 @@ class _FactoredNetwork(GrammarNetwork):
         self.right_layer = nn.Linear(size, size)
 
     def _softmax(self, logits: Tensor) -> Tensor:
-        """Over the last axis, and in full precision even if the logits are not."""
+        """The softmax over the last axis, in full precision even if the logits are not."""
         return logits.softmax(-1, self.root.dtype)
 
 
@@ -44,7 +44,7 @@ class _LowRankNetwork(_FactoredNetwork):
         self.word_output = nn.Linear(size, vocabulary)
 
     def _rules(self, parent: nn.Linear, left: nn.Linear, right: nn.Linear) -> FactoredRules:
-        """From the layers that give each role's score for each component."""
+        """The rules, given the layers that score each component for each of the three roles."""
         # With one row, casting the weights would cost more than the products.
         with torch.autocast(self.root.device.type, enabled=False):
             root = self.root_output(self.root_layers(self.root, None)[:, 0]).log_softmax(1)

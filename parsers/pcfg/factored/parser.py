@@ -9,7 +9,7 @@ from treebench.parsers.pcfg.factored.networks import RankSpaceNetwork, SimpleNet
 from treebench.parsers.shared.neural.model import History
 from treebench.support.options import Count
 
-# Not taken from the free memory: scpcfg's perplexity draws z by batch, and must repeat anywhere.
+# This size is fixed, since scpcfg's perplexity draws z by batch and must be the same anywhere.
 _DECODING_BYTES = 1 << 30
 
 

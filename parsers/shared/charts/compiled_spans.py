@@ -73,7 +73,7 @@ def _inside_outside(phi: Chart, length: int) -> tuple[Chart, Chart]:
 
 
 def _inside_outside_in_logs(log_phi: Chart, length: int) -> tuple[Chart, Chart]:
-    """The same for products too large or small for doubles, at many times the cost."""
+    """Inside-outside in log space, for products beyond the range of doubles. It is much slower."""
     widths = np.split(log_phi, np.cumsum(np.arange(length, 1, -1)))
     inside, totals = [widths[0]], {}
 
@@ -106,7 +106,7 @@ def _inside_outside_checked(phi: Chart, length: int) -> tuple[Chart, Chart, NDAr
 
 
 def _inside_outside_centred(log_phi: Chart, length: int) -> tuple[Chart, Chart]:
-    """Every tree has as many spans, so dividing φ by one number changes no marginal."""
+    """Inside-outside with φ rescaled. All trees have equally many spans, so no marginal changes."""
     greatest_by_width = np.maximum.reduceat(log_phi, np.cumsum(np.arange(length, 1, -1)))
     centre = greatest_by_width.mean(axis=0)
     with np.errstate(over="ignore"):

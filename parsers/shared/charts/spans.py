@@ -35,7 +35,7 @@ def all_spans(length: int, device: torch.device) -> tuple[Tensor, Tensor]:
 
 
 def best_splits(scores: Tensor) -> Tensor:
-    """Viterbi: the table of splits of the best trees. Ties go to the leftmost split."""
+    """CKY: the table of splits of the best trees. Ties go to the leftmost split."""
     scores = scores.detach()
     best = scores.diagonal(1, 1, 2)
     children = _Children(best)
@@ -66,12 +66,22 @@ def spans_of(splits: Tensor, lengths: Sequence[int]) -> list[list[Span]]:
 
 
 def best_trees(scores: Tensor, lengths: Sequence[int]) -> list[list[Span]]:
-    """The spans of each sentence's best tree, as `Sentence.tree` takes them."""
+    """The spans of each sentence's best tree, as `Sentence.tree` takes them.
+
+    >>> scores = torch.zeros(1, 4, 4)
+    >>> scores[0, 0, 2] = 1
+    >>> best_trees(scores, [3])
+    [[(0, 3), (0, 2)]]
+    """
     return spans_of(best_splits(scores), lengths)
 
 
 def marginals(scores: Tensor, lengths: Sequence[int]) -> Tensor:
-    """The table of each span's probability of being in the tree. It is not differentiable."""
+    """The table of each span's probability of being in the tree. It is not differentiable.
+
+    >>> marginals(torch.zeros(1, 4, 4), [3])[0, 0]
+    tensor([0.0000, 1.0000, 0.5000, 1.0000])
+    """
     with torch.enable_grad():
         scores = scores.detach().requires_grad_()
         return torch.autograd.grad(Inside.of(scores, lengths).log_partition.sum(), scores)[0]
@@ -100,7 +110,7 @@ class Inside:
         return cls(scores, lengths, _at_roots(inside, lengths), split_log_probabilities)
 
     def entropy(self) -> Tensor:
-        """[sentence], in nats."""
+        """The entropy [sentence] of each distribution over trees, in nats."""
         entropies = [torch.zeros_like(self.scores.diagonal(1, 1, 2))]
         children = _Children(entropies[0])
         for log_split in self.split_log_probabilities:

@@ -7,7 +7,7 @@ from treebench.parsers.shared.charts.compiled_spans import Chart
 from treebench.parsers.shared.contexts.events import Block
 
 MOST_THREADS = 4
-"""One thread adds up all the counts, so that results never vary. It cannot keep up with more."""
+"""One thread adds up all counts, so that results never vary. It cannot keep up with more."""
 
 
 def initial_marginals(block: Block) -> Chart:

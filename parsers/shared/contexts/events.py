@@ -20,7 +20,7 @@ _LANES = 32
 """Sentences in a block: enough to fill vector registers, and few enough to stay in cache."""
 
 _SPANS_AT_ONCE = 2_000_000
-"""In looking up, so that memory does not grow with the number of sentences."""
+"""The most spans that are looked up together, so that memory is bounded."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Block:
     contexts: Ids
     """[span, sentence], from width 1 up."""
     empty_contexts: Ids
-    """[gap, sentence]: those of the spans of width 0."""
+    """[gap, sentence]: the contexts of the spans of width 0."""
 
 
 class _Table:
@@ -46,7 +46,7 @@ class _Table:
         self.parts: list[Keys] = [np.empty(0, np.int64) if keys is None else keys]
 
     def number(self, groups: list[Keys]) -> list[Ids]:
-        """While it grows, each call must bring only keys above all earlier ones."""
+        """Number the keys. While the table grows, a call's keys must exceed all earlier ones."""
         keys = np.concatenate([group.ravel() for group in groups])
         distinct, inverse = np.unique(keys, return_inverse=True)
         if self.is_growing:

@@ -18,7 +18,7 @@ class Batch:
     words: Tensor
     """Word ids [sentence, position], padded on the right, without end marks."""
     lengths: list[int]
-    """On the host, so that using them never waits for a GPU."""
+    """The lengths stay on the host, so that using them never waits for a GPU."""
 
     @classmethod
     def of(

@@ -34,7 +34,7 @@ class Targets(NamedTuple):
     @classmethod
     def of(cls, batch: Batch) -> Self:
         following = pad(batch.words, (0, 1), value=Vocabulary.END_ID).T
-        # Found on the host, since a GPU would have to be waited for.
+        # The places are found on the host, since finding them on a GPU would synchronise.
         is_real = torch.arange(len(following))[:, None] <= torch.tensor(batch.lengths)
         places = is_real.flatten().nonzero()[:, 0].to(following.device)
         return cls(places, following.flatten()[places])
@@ -51,7 +51,7 @@ class DistanceNetwork(nn.Module):
 
     @abstractmethod
     def distances(self, batch: Batch) -> Tensor:
-        """[sentence, word], in evaluation mode."""
+        """The syntactic distances [sentence, word], in evaluation mode."""
 
 
 Network = TypeVar("Network", bound=DistanceNetwork)
@@ -96,6 +96,6 @@ class DistanceParser(NeuralParser[Network]):
         return self.network.distances(self.encode(batch)).tolist()
 
     def _surprisals(self, batch: Sequence[Sentence]) -> list[list[float]]:
-        """Of each word and then the end mark, for sentences of one length."""
+        """The surprisal of each word and then of the end mark, for sentences of one length."""
         log_probabilities: Tensor = self.network(self.encode(batch))
         return (-log_probabilities).view(-1, len(batch)).T.tolist()

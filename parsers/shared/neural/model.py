@@ -35,10 +35,10 @@ class Optimiser:
 
 
 class Trainable(Protocol):
-    """Schedules are functions of the history, so a resumed run needs no state for them."""
+    """A trainable model. Its schedules are functions of the history, so resuming needs no state."""
 
     epochs: ClassVar[int]
-    """The published number, which `trainer.max_epochs` replaces."""
+    """The published number of epochs, which `trainer.max_epochs` replaces."""
     extensible: ClassVar[bool] = True
     """Whether a longer run may go on from a shorter one's checkpoint.
 
@@ -54,15 +54,15 @@ class Trainable(Protocol):
 
     @abstractmethod
     def batches(self, train: Sequence[Sentence], epoch: int, rng: random.Random) -> list[list[int]]:
-        """One epoch, as indices into `train`. It must depend on nothing but its arguments."""
+        """One epoch's batches, as indices into `train`. They must depend only on the arguments."""
 
     @abstractmethod
     def losses(self, batch: Sequence[Sentence], position: Position) -> Iterator[Loss]:
-        """Called in training mode, under autocast, with torch's generator seeded for this step."""
+        """The batch's loss, in pieces. It runs in training mode, under autocast, and seeded."""
 
     @abstractmethod
     def validate(self, dev: Sequence[Sentence]) -> dict[str, float]:
-        """Called in evaluation mode, in fp32, with a fixed seed. The lowest `loss` is kept."""
+        """The dev figures, whose lowest `loss` is kept. It runs seeded, in eval mode and fp32."""
 
     def rate_scale(self, history: History) -> float:
         """The factor on every learning rate in the next epoch."""

@@ -46,7 +46,7 @@ class NeuralParser(Parser, Trainable, Generic[Network]):
     reports_perplexity: ClassVar[bool] = True
     """Whether `validate` gives a `perplexity`, which makes the model tunable."""
     exact_gradient: ClassVar[bool] = True
-    """False for an estimated gradient, which `doctor` then does not hold to the loss's slope."""
+    """False for an estimated gradient, which `doctor` then does not check by finite differences."""
 
     vocabulary: Vocabulary
     _network: Network
@@ -69,7 +69,7 @@ class NeuralParser(Parser, Trainable, Generic[Network]):
 
     @cached_property
     def device(self) -> torch.device:
-        """Chosen on first use, and logged."""
+        """The device, which is chosen and logged on first use."""
         device = choose_device(self.runtime.device)
         with naming_faults(device):
             name = f" ({device_name(device)})" if device.type == "cuda" else ""
@@ -107,8 +107,7 @@ class NeuralParser(Parser, Trainable, Generic[Network]):
         long_enough = [sentence for sentence in sentences if len(sentence) >= self.shortest]
         if not long_enough:
             raise TreebenchError(
-                f"this model needs {name} sentences of at least {self.shortest} "
-                f"word{'s' * (self.shortest > 1)}, and there are none"
+                f"this model needs {name} sentences of length {self.shortest} or more, and has none"
             )
         return long_enough
 
@@ -160,7 +159,7 @@ class NeuralParser(Parser, Trainable, Generic[Network]):
         save_model(folder, {"vocabulary": self.vocabulary.words}, weights)
 
     def load(self, folder: Path) -> None:
-        # `computing` is the inner one, so that a fault of the device is not blamed on the files.
+        # `computing` is the inner block, so that a fault of the device is not blamed on the files.
         with open_model(folder) as (facts, weights), computing(self.runtime):
             self.vocabulary = Vocabulary(facts["vocabulary"])
             self._network = self.build().to(self.device)

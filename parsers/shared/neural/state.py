@@ -11,12 +11,12 @@ from treebench.parsers.shared.storage import Arrays
 
 
 def weights_of(network: nn.Module) -> Arrays:
-    """On a CPU they share their memory with the network."""
+    """The network's weights as arrays. On a CPU they share their memory with the network."""
     return {name: value.cpu().numpy() for name, value in network.state_dict().items()}
 
 
 def set_weights(network: nn.Module, weights: Arrays) -> None:
-    """Raises ValueError if they do not fit the network."""
+    """Load the weights. Raises ValueError if they do not fit the network."""
     try:
         network.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
     except RuntimeError as error:
@@ -26,7 +26,7 @@ def set_weights(network: nn.Module, weights: Arrays) -> None:
 
 
 def optimiser_state(optimisers: Sequence[Optimizer]) -> Arrays:
-    """Named by the optimiser's number, the parameter's number, and the kind of state."""
+    """The optimisers' state, named by optimiser, parameter number and kind of state."""
     return {
         f"{number}/{parameter}/{name}": value.detach().cpu().numpy()
         for number, optimiser in enumerate(optimisers)
@@ -37,7 +37,7 @@ def optimiser_state(optimisers: Sequence[Optimizer]) -> Arrays:
 
 
 def set_optimiser_state(optimisers: Sequence[Optimizer], arrays: Arrays) -> None:
-    """Raises ValueError if they do not fit the parameters."""
+    """Load the optimisers' state. Raises ValueError if it does not fit the parameters."""
     states: list[dict[int, dict[str, Tensor]]] = [{} for _ in optimisers]
     for key, value in arrays.items():
         number, parameter, name = key.split("/")

@@ -39,7 +39,7 @@ class Trainer(Loop[Sequence[Sentence]]):
         self.initial_rates = [group["lr"] for group in self._groups()]
         self.best: Arrays = {}
         self.mean: dict[str, Tensor] = {}
-        """Of each parameter, if the model averages them."""
+        """The running mean of each parameter, if the model averages them."""
         self._set_aside: Arrays = {}
         """The latest weights, while the network holds their mean."""
 
@@ -123,7 +123,7 @@ class Trainer(Loop[Sequence[Sentence]]):
 
     def state(self) -> Arrays:
         self._check_weights()
-        # The weights are then saved only once.
+        # If the latest weights are the best, they are saved only once.
         is_at_its_best = not (self.progress.batch or self.progress.epochs_since_best or self.mean)
         parts = {
             "network": self._set_aside or weights_of(self.model.network),

@@ -8,7 +8,7 @@ from treebench.parsers.shared.training.progress import Progress
 
 @dataclass(frozen=True)
 class Budget:
-    """Its methods give the reason to stop, as `Training.stopped_by` has it, or None."""
+    """The limits on training. A method gives the reason to stop, as in `Training.stopped_by`."""
 
     options: TrainerOptions
     published_epochs: int

@@ -23,7 +23,7 @@ def save_checkpoint(path: Path, arrays: Arrays, progress: Progress) -> None:
 
 
 def load_checkpoint(path: Path) -> tuple[Arrays, Progress] | None:
-    """None if there is none to resume from. A damaged one is set aside, with a warning."""
+    """The saved state, or None if there is none. A damaged file is set aside, with a warning."""
     if not path.exists():
         return None
     # safetensors reports a file that may not be read as one that is missing.

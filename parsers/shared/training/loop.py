@@ -42,7 +42,7 @@ class Loop(ABC, Generic[Batch]):
 
     @abstractmethod
     def batches(self, epoch: int, rng: random.Random) -> Sequence[Batch]:
-        """One epoch. It must depend on nothing but its arguments and the data."""
+        """One epoch's batches. They must depend only on the arguments and the data."""
 
     @abstractmethod
     def update(self, batch: Batch, position: Position, seed: int) -> Sums:
@@ -50,7 +50,7 @@ class Loop(ABC, Generic[Batch]):
 
     @abstractmethod
     def state(self) -> Arrays:
-        """All that `restore` needs."""
+        """The arrays from which `restore` can resume."""
 
     @abstractmethod
     def restore(self, arrays: Arrays) -> None:

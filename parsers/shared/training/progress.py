@@ -23,7 +23,7 @@ class Position:
 
 @dataclass
 class Progress:
-    """The order of the data and all random numbers follow from the seed and these counters."""
+    """The counters of training. With the seed, they fix the data's order and all random numbers."""
 
     batch: int = 0
     """Batches done in the current epoch."""
@@ -51,6 +51,6 @@ class Progress:
 
     @property
     def epochs_since_best(self) -> int:
-        """Counted from the first lowest dev loss. Without a dev loss, the latest is the best."""
+        """The epochs since the first lowest dev loss. Without one, the latest is the best."""
         losses = [record["dev"]["loss"] for record in self.history if "loss" in record["dev"]]
         return len(losses) - 1 - losses.index(min(losses)) if losses else 0

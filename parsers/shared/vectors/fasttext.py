@@ -76,7 +76,7 @@ def _read_word(file: IO[bytes]) -> bytes:
 
 
 def _ngrams(word: str, shortest: int, longest: int) -> list[str]:
-    """Of characters, between the marks < and >, which do not count alone."""
+    """The character n-grams of the word between the marks < and >, which do not count alone."""
     marked = f"<{word}>"
     return [
         marked[start : start + size]

@@ -27,9 +27,9 @@ from treebench.support.locks import holding
 log = logging.getLogger(__name__)
 
 FORMAT = 1
-"""Of `vectors.json`."""
+"""The format of `vectors.json`."""
 CACHE_FORMAT = 2
-"""Raise it also if a reader comes to give other vectors. Format 1 may have been filled by a GPU."""
+"""The format of the cache's files. Raise it also if a reader comes to give other vectors."""
 
 _RECORD = "vectors.json"
 
@@ -84,7 +84,7 @@ class WordVectors:
             return
         try:
             path = self._cache_file()
-            # Of the jobs of a sweep one reads the source, while the others wait for its result.
+            # One job of a sweep reads the source, while the others wait for its result.
             with holding(Path(f"{path}.lock")):
                 self._recall(path)
                 if new := {word for word in new if word not in self._known}:
@@ -146,7 +146,7 @@ class WordVectors:
         self._known.update(zip(ordered, matrix, strict=True))
 
     def _cache_file(self) -> Path:
-        """Its name changes whenever one of the source's files does."""
+        """The path of the cache file, whose name changes whenever a source file does."""
         stamps = [
             (str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
             for path in self._source.files
@@ -170,6 +170,6 @@ class WordVectors:
     def _remember(self, path: Path) -> None:
         arrays = {"vectors": np.stack([*self._known.values()])}
         facts = {"format": CACHE_FORMAT, "digest": self.digest, "words": list(self._known)}
-        # As an array, since the words may be more than a safetensors header holds.
+        # The facts are stored as an array, since the words may not fit in a safetensors header.
         text = json.dumps(with_checksum(facts, arrays)).encode()
         write_arrays(path, {"facts": np.frombuffer(text, np.uint8), **arrays})

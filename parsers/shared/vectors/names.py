@@ -29,7 +29,7 @@ _ELMO = (
     "https://s3-us-west-2.amazonaws.com/allennlp/models/elmo/2x4096_512_2048cnn_2xhighway/"
     "elmo_2x4096_512_2048cnn_2xhighway"
 )
-# The last file of each is the one that is opened. Their makers publish no digests.
+# The last file of each source is the one that is opened. Their makers publish no digests.
 DOWNLOADS = {
     "elmo": [f"{_ELMO}_options.json", f"{_ELMO}_weights.hdf5"],
     "fasttext-ja": ["https://dl.fbaipublicfiles.com/fasttext/vectors-crawl/cc.ja.300.vec.gz"],
@@ -83,7 +83,7 @@ def _download(url: str) -> Path:
 
 
 def _random_vectors(words: Sequence[str]) -> Matrix:
-    """Standard normal, and a function of the word alone."""
+    """Standard normal vectors, each a function of its word alone."""
     # Unlike NumPy's newer generators, this one is promised never to change.
     generator = np.random.RandomState()
     matrix = np.empty((len(words), RANDOM_DIMENSION), np.float32)

@@ -27,7 +27,7 @@ COMPRESSED = (*_OPENERS, ".zip")
 @dataclass(frozen=True)
 class Source:
     files: Sequence[Path]
-    """All that the vectors depend on."""
+    """The files on which the vectors depend."""
     embed: Callable[[Sequence[str]], Matrix]
     """[word, dimension] for one word or more, all different. A word it lacks gets zeros."""
 

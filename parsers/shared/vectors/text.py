@@ -1,7 +1,6 @@
 """Vectors as text, a word and its numbers on each line: fastText's `.vec`, word2vec and GloVe."""
 
 import codecs
-import logging
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -13,8 +12,6 @@ from treebench.support.errors import TreebenchError
 from treebench.support.files import place
 from treebench.support.limits import MAX_LINE_CHARACTERS
 
-log = logging.getLogger(__name__)
-
 
 def read_text(path: Path, words: Sequence[str]) -> Matrix:
     """One pass over the file. Of a word that is listed twice, the first vector counts."""
@@ -22,6 +19,7 @@ def read_text(path: Path, words: Sequence[str]) -> Matrix:
     number, line = next(lines, (0, b""))
     if not line:
         raise TreebenchError(f"{path}: the file is empty")
+    _word(path, number, line)
     fields = line.split()
     promised = None
     if len(fields) == 2 and all(field.isdigit() and len(field) < 10 for field in fields):
@@ -38,39 +36,37 @@ def read_text(path: Path, words: Sequence[str]) -> Matrix:
     matrix = np.zeros((len(words), dimension), np.float32)
     wanted = {word: row for row, word in enumerate(words)}
     entries = 0
-    undecoded = []
     for number, line in chain([(number, line)], lines):  # noqa: B020 (the first is put back)
         entries += 1
-        try:
-            # Split as bytes, since a word may hold what Unicode calls a space.
-            word = line.split(None, 1)[0].decode()
-        except UnicodeDecodeError:
-            undecoded.append(number)
-            continue
-        if word in wanted and (vector := _vector(path, number, line, dimension)) is not None:
+        word = _word(path, number, line)
+        if (
+            word
+            and word in wanted
+            and (vector := _vector(path, number, line, dimension)) is not None
+        ):
             matrix[wanted.pop(word)] = vector
 
     # Only the lines that are wanted are parsed, so these two checks are what finds a cut file.
     _vector(path, number, line, dimension)
     if promised not in (None, entries):
         raise TreebenchError(f"{path}: the header promises {promised:,} words, not {entries:,}")
-    if undecoded:
-        # Tools that cut long words in the middle of a character leave a few in published files.
-        where = place(path, undecoded[0])
-        if 1000 * len(undecoded) > entries:
-            raise TreebenchError(f"{where}: not UTF-8 text; save it as UTF-8")
-        log.warning("%s: skipped %d words, from here on, that are not UTF-8", where, len(undecoded))
     return matrix
 
 
+def _word(path: Path, number: int, line: bytes) -> str | None:
+    """A line's word, or None if it was cut in the middle of a character, as word2vec cuts some."""
+    spelt = line.split(None, 1)[0]  # The split is of bytes, since a word may hold a Unicode space.
+    try:
+        word, size = codecs.utf_8_decode(spelt, "strict", False)
+    except UnicodeDecodeError:
+        raise TreebenchError(f"{place(path, number)}: not UTF-8 text; save it as UTF-8") from None
+    return word if size == len(spelt) else None
+
+
 def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
-    """Those that are not blank. `read_lines` decodes every number, too slowly for gigabytes."""
+    """The lines that are not blank. `read_lines` would decode all, too slowly for gigabytes."""
     with open_bytes(path) as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS), b""), 1):
-            if number == 1 and b"\0" in line:
-                raise TreebenchError(f"{place(path, 1)}: not UTF-8 text; save it as UTF-8")
-            if number == 1 and b"\r" in line.rstrip():
-                raise TreebenchError(f"{place(path, 1)}: lines end in CR; save it with LF or CRLF")
             if len(line) == MAX_LINE_CHARACTERS:
                 raise TreebenchError(
                     f"{place(path, number)}: the line is longer than the limit of "

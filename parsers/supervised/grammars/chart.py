@@ -16,7 +16,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 LONGEST = 120
-"""Tokens in a chart. Memory grows with the square of this, and time with the cube."""
+"""The most tokens in a chart. Memory grows with the square of this, and time with the cube."""
 
 NO_SYMBOL = -1
 
@@ -45,7 +45,7 @@ class _Grouped(NamedTuple):
 
 
 class Grammar:
-    """Symbol 0 is the root. It is quickest if a unary rule's child has the lower number."""
+    """A PCFG whose root is symbol 0. It is quickest if unary children have lower numbers."""
 
     def __init__(self, rules: Iterable[Rule], size: int) -> None:
         self.size = size
@@ -122,7 +122,7 @@ class Grammar:
 
 @cached()
 def _follow_unaries(cell: Floats, rules: _Grouped, best: bool | np.bool_, pending: Floats) -> None:
-    """`pending` is what each symbol has gained and not yet passed on."""
+    """Apply the unary rules to a cell. `pending` is what each symbol has not yet passed on."""
     for symbol in range(len(cell)):
         pending[symbol] = cell[symbol]
     for _ in range(len(cell) if best else _SUMMED_CHAIN):

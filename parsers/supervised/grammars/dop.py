@@ -9,7 +9,7 @@ import numpy as np
 
 from treebench.data.trees.transforms import binarise, category, is_rest
 from treebench.data.trees.tree import Bracket, Sentence, Tree
-from treebench.parsers.supervised.base import Lesson, SupervisedParser
+from treebench.parsers.supervised.base import SupervisedParser, TrainingData
 from treebench.parsers.supervised.counts import Counts, is_tag
 from treebench.parsers.supervised.grammars.goodman import Estimator, Reduction, count_subtrees
 from treebench.support.options import Count, Natural, Share
@@ -29,15 +29,15 @@ class DOP(SupervisedParser):
     decoding_options = frozenset({"estimator", "pruning", "bracket_cost"})
 
     def binarised(self, tree: Tree) -> Tree:
-        """A unary chain becomes one node, so that no symbol can derive itself."""
+        """The binarised tree. A unary chain becomes one node, so no symbol can derive itself."""
         chains = tuple(
             (start, end, _JOINT.join(label for _, _, label in chain))
             for (start, end), chain in groupby(tree.brackets, lambda bracket: bracket[:2])
         )
         return binarise(Tree(tree.words, tree.tags, chains), self.vertical, self.horizontal)
 
-    def _learn(self, lesson: Lesson) -> dict[str, Counts]:
-        return {"subtrees": count_subtrees(map(self.binarised, lesson.trees))}
+    def _learn(self, data: TrainingData) -> dict[str, Counts]:
+        return {"subtrees": count_subtrees(map(self.binarised, data.trees))}
 
     def _build(self, counts: dict[str, Counts]) -> None:
         self.reduction = Reduction(counts["subtrees"], self.estimator)
@@ -47,15 +47,17 @@ class DOP(SupervisedParser):
         for sentence in self.runtime.track(sentences, "parsing"):
             posteriors = self.reduction.posteriors(sentence.words, sentence.tags, self.pruning)
             found.append(
-                most_right(posteriors, len(sentence), self.bracket_cost) if posteriors else None
+                max_constituents(posteriors, len(sentence), self.bracket_cost)
+                if posteriors
+                else None
             )
         return found
 
 
-def most_right(
+def max_constituents(
     posteriors: Mapping[tuple[int, int, str], float], length: int, cost: float
 ) -> list[Bracket]:
-    """The tree with the most expected right constituents, less `cost` for each that it has."""
+    """Max-constituents decoding: the most expected right constituents, less `cost` for each."""
     chains: dict[Bracket, float] = defaultdict(float)
     for (start, end, symbol), posterior in posteriors.items():
         if not is_tag(symbol) and not is_rest(symbol):  # The root counts as a rest.

@@ -72,7 +72,7 @@ class _Forest(NamedTuple):
 
 
 class Reduction:
-    """For binarised trees in which no unary rule stands on another, save for a last child's."""
+    """Goodman's PCFG of binarised trees, where only a last child has two unary rules in a row."""
 
     def __init__(self, subtrees: Counts, estimator: Estimator) -> None:
         seen = {event[0] for event in subtrees} - {TOP}
@@ -151,7 +151,7 @@ class Reduction:
         return None
 
     def _likely_items(self, leaves: list[int], pruning: float) -> list[tuple[int, int, int]]:
-        """In the forest's order, with the words' tags first."""
+        """The items that survive pruning, in the forest's order, with the words' tags first."""
         plain = self._plain.posteriors(leaves)
         if plain is None:
             return []
@@ -218,7 +218,7 @@ def _outside(
     total: float,
     posteriors: Floats,
 ) -> None:
-    """Goes back through `_inside`, step by step."""
+    """The outside pass, which goes back through `_inside` step by step."""
     for item in range(len(posteriors) - 1, -1, -1):
         symbol = forest.symbols[item]
         first, last = nodes.symbol_first[symbol], nodes.symbol_first[symbol + 1]

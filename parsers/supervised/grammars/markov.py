@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treebench.data.trees.tree import Bracket
-from treebench.parsers.supervised.counts import TOP, Counts, is_tag, tag_symbol, trust
+from treebench.parsers.supervised.counts import TOP, Counts, is_tag, tag_symbol, witten_bell_weight
 from treebench.parsers.supervised.grammars.chart import NO_SYMBOL, Floats, Grammar, Ints, Rule
 
 Labels = tuple[str, ...]
@@ -43,7 +43,8 @@ class MarkovGrammar:
         self._levels = [_Level(vertical, horizontal)]
         if smoothing:
             self._levels += [_Level(fewer, horizontal) for fewer in range(vertical - 1, 0, -1)]
-            self._levels += [_Level(1, 1)] * (horizontal is None or horizontal > 1)
+            if horizontal is None or horizontal > 1:
+                self._levels.append(_Level(1, 1))
             self._levels.append(_Level(1, 0, is_bag=True))
         outcomes = self._count(productions)
 
@@ -140,7 +141,7 @@ class MarkovGrammar:
         numbers, total = self._numbers, sum(seen.values())
         rules, kept = [], 1.0
         if level + 1 < len(self._levels):
-            kept = trust(total, len(seen), smoothing)
+            kept = witten_bell_weight(total, len(seen), smoothing)
             coarser = numbers[self._state(level + 1, context, siblings, is_first)]
             rules.append(Rule(numbers[state], coarser, NO_SYMBOL, 1 - kept))
         for (child, is_last), count in seen.items():
@@ -152,7 +153,7 @@ class MarkovGrammar:
         return rules
 
     def _fewest_phrases(self, chart: Floats) -> list[tuple[int, int, int]]:
-        """Of covers with equally many pieces, the most probable. A word may stand alone."""
+        """The fewest phrases that cover the sentence, and the most probable among equals."""
         scores = chart[:, :, 1 : len(self._phrases)]
         best, symbols = scores.max(axis=2), scores.argmax(axis=2) + 1
         covers: list[tuple[int, float, list[tuple[int, int, int]]]] = [(0, 0.0, [])]

@@ -1,11 +1,11 @@
-"""The treebank PCFG, with the Markovisation of Klein and Manning (2003)."""
+"""The treebank PCFG, as in Klein and Manning (ACL 2003), "Accurate Unlexicalized Parsing"."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from treebench.data.trees.tree import Bracket, Sentence
-from treebench.parsers.supervised.base import Lesson, SupervisedParser
+from treebench.parsers.supervised.base import SupervisedParser, TrainingData
 from treebench.parsers.supervised.counts import Counts, count_productions
 from treebench.parsers.supervised.grammars.markov import MarkovGrammar
 from treebench.support.options import Count, Natural, NonNegative
@@ -19,8 +19,8 @@ class TreebankPCFG(SupervisedParser):
 
     model_title = "Treebank PCFG"
 
-    def _learn(self, lesson: Lesson) -> dict[str, Counts]:
-        return {"productions": count_productions(lesson.trees, self.vertical)}
+    def _learn(self, data: TrainingData) -> dict[str, Counts]:
+        return {"productions": count_productions(data.trees, self.vertical)}
 
     def _build(self, counts: dict[str, Counts]) -> None:
         self.grammar = MarkovGrammar(

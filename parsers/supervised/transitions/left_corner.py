@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treebench.data.trees.tree import Bracket, Sentence, Tree
-from treebench.parsers.supervised.base import Lesson, SupervisedParser
+from treebench.parsers.supervised.base import SupervisedParser, TrainingData
 from treebench.parsers.supervised.beam import (
     BELOW,
     KEY,
@@ -28,7 +28,7 @@ from treebench.parsers.supervised.beam import (
     Scores,
     System,
     batches,
-    mixed,
+    pushed_hash,
     search,
 )
 from treebench.parsers.supervised.counts import (
@@ -39,8 +39,8 @@ from treebench.parsers.supervised.counts import (
     longest_chain,
     symbol_of,
     tag_symbol,
-    trust,
     under_top,
+    witten_bell_weight,
 )
 from treebench.support.options import Count, NonNegative, Positive
 
@@ -79,9 +79,9 @@ class LeftCorner(SupervisedParser):
     model_title = "Left-corner"
     decoding_options = frozenset({"smoothing", "beam", "margin"})
 
-    def _learn(self, lesson: Lesson) -> dict[str, Counts]:
-        steps = Counts(step for tree in lesson.trees for step in derivation(tree))
-        return {"steps": steps, "chains": count_chains(lesson.trees)}
+    def _learn(self, data: TrainingData) -> dict[str, Counts]:
+        steps = Counts(step for tree in data.trees for step in derivation(tree))
+        return {"steps": steps, "chains": count_chains(data.trees)}
 
     def _build(self, counts: dict[str, Counts]) -> None:
         self.tables = Tables(counts["steps"], longest_chain(counts["chains"]), self.smoothing)
@@ -110,7 +110,7 @@ class Distributions:
                 seen[event[:size]][event[-1]] += count
             for context, outcomes in seen.items():
                 total = outcomes.sum()
-                kept = trust(total, int(np.count_nonzero(outcomes)), smoothing)
+                kept = witten_bell_weight(total, int(np.count_nonzero(outcomes)), smoothing)
                 coarser = rows[self._rows_by_context[context].flat[0]]
                 self._rows_by_context[context] = len(rows)
                 rows.append(kept * outcomes / total + (1 - kept) * coarser)
@@ -159,7 +159,7 @@ class Parsing(System):
         super().__init__(sentences)
         self._tables = tables
         self.stages, self.advancing = self.lengths, tables.labels + 1
-        self._tags = self.laid_out(
+        self._tags = self.concatenated(
             [np.array([tables.numbers[tag_symbol(tag)] for tag in s.tags]) for s in sentences]
         )
 
@@ -214,9 +214,9 @@ class Parsing(System):
         closing = np.flatnonzero(closes)
         new[closing, _CORNER] = new[closing, LABEL] = label[closing]
         new[:, _CHAIN] = (new[:, _CHAIN] + 1) * (moves > self.advancing)
-        new[:, KEY] = mixed(mixed(_goals_key(new), new[:, _CORNER]), new[:, _CHAIN])
+        new[:, KEY] = pushed_hash(pushed_hash(_goals_key(new), new[:, _CORNER]), new[:, _CHAIN])
         return new
 
 
 def _goals_key(rows: Ints) -> Ints:
-    return mixed(mixed(rows[:, _BELOW_KEY], rows[:, _PHRASE]), rows[:, _LATEST])
+    return pushed_hash(pushed_hash(rows[:, _BELOW_KEY], rows[:, _PHRASE]), rows[:, _LATEST])

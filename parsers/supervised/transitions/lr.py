@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from treebench.data.trees.tree import Bracket, Sentence, Tree
 from treebench.parsers.supervised import beam
-from treebench.parsers.supervised.base import Lesson, SupervisedParser
-from treebench.parsers.supervised.beam import Ints, Scores, System, batches, mixed, search
+from treebench.parsers.supervised.base import SupervisedParser, TrainingData
+from treebench.parsers.supervised.beam import Ints, Scores, System, batches, pushed_hash, search
 from treebench.parsers.supervised.counts import (
     TOP,
     Counts,
@@ -64,20 +64,20 @@ class ProbabilisticLR(SupervisedParser):
     model_title = "Probabilistic LR"
     decoding_options = frozenset({"smoothing", "beam", "margin"})
 
-    def _learn(self, lesson: Lesson) -> dict[str, Counts]:
-        productions = count_productions(lesson.trees, 1)
+    def _learn(self, data: TrainingData) -> dict[str, Counts]:
+        productions = count_productions(data.trees, 1)
         automaton = Automaton(productions, TOP)
-        seen = Counter(step for tree in lesson.trees for step in actions(tree, automaton))
+        seen = Counter(step for tree in data.trees for step in actions(tree, automaton))
         steps = {
             (lookahead, str(action), *map(str, automaton.kernels[state])): count
             for (state, lookahead, action), count in seen.items()
         }
-        chains = count_chains(lesson.trees)
+        chains = count_chains(data.trees)
         return {"productions": productions, "actions": Counts(steps), "chains": chains}
 
     def _build(self, counts: dict[str, Counts]) -> None:
         chain = longest_chain(counts["chains"])
-        self.table = Table(counts["productions"], counts["actions"], chain, self.smoothing)
+        self.table = ActionTable(counts["productions"], counts["actions"], chain, self.smoothing)
 
     def _brackets(self, sentences: Sequence[Sentence]) -> list[list[Bracket] | None]:
         table = self.table
@@ -92,7 +92,7 @@ class ProbabilisticLR(SupervisedParser):
         return found
 
 
-class Table:
+class ActionTable:
     """The actions' log probabilities and the gotos, filled in as the search reaches them.
 
     Symbols are numbered from `TOP`, with the labels before the tags and `END` before the others.
@@ -211,12 +211,12 @@ class Parsing(System):
     advancing = 1
     merges = True
 
-    def __init__(self, sentences: Sequence[Sentence], table: Table) -> None:
+    def __init__(self, sentences: Sequence[Sentence], table: ActionTable) -> None:
         super().__init__(sentences)
         self._table = table
         self.stages = self.lengths + 1
         tags = [np.array([table.numbers[tag_symbol(tag)] for tag in s.tags]) for s in sentences]
-        self._lookaheads = self.laid_out([each - table.labels for each in tags])
+        self._lookaheads = self.concatenated([each - table.labels for each in tags])
 
     def start(self) -> Ints:
         rows = super().start()
@@ -249,6 +249,6 @@ class Parsing(System):
         new[:, _STATE] = table.goto(rows[below, _STATE], symbol)
         new[:, beam.POSITION] += is_shift
         new[:, _CHAIN] = (new[:, _CHAIN] + 1) * (size == 1)
-        new[:, _STACK_KEY] = mixed(rows[below, _STACK_KEY], symbol)
-        new[:, beam.KEY] = mixed(new[:, _STACK_KEY], new[:, _CHAIN])
+        new[:, _STACK_KEY] = pushed_hash(rows[below, _STACK_KEY], symbol)
+        new[:, beam.KEY] = pushed_hash(new[:, _STACK_KEY], new[:, _CHAIN])
         return new

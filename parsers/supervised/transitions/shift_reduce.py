@@ -17,7 +17,7 @@ from treebench.data.trees.transforms import bare, linked
 from treebench.data.trees.tree import Bracket, Sentence, Tree
 from treebench.parsers.base import Training
 from treebench.parsers.shared.storage import Arrays
-from treebench.parsers.supervised.base import Lesson, SupervisedParser
+from treebench.parsers.supervised.base import SupervisedParser, TrainingData
 from treebench.parsers.supervised.beam import (
     BELOW,
     LABEL,
@@ -109,8 +109,8 @@ class ShiftReduce(SupervisedParser):
     def uses_seed(self) -> bool:
         return True
 
-    def _learn(self, lesson: Lesson) -> dict[str, Counts]:
-        derivations = [oracle(tree, lesson.heads) for tree in lesson.trees]
+    def _learn(self, data: TrainingData) -> dict[str, Counts]:
+        derivations = [oracle(tree, data.heads) for tree in data.trees]
         # With these two moves, any sentence can be finished.
         seen = Counts([SHIFT, ("left", "whole", self._root_label)])
         seen.update(move for derivation in derivations for move in derivation)
@@ -120,17 +120,17 @@ class ShiftReduce(SupervisedParser):
         learner = Learner(
             live,
             lambda batch: Parsing(batch, live, self.moves),
-            [Sentence.of(tree) for tree in lesson.trees],
+            [Sentence.of(tree) for tree in data.trees],
             [[numbers[move] for move in derivation] for derivation in derivations],
             self.beam,
             self.runtime.seed,
         )
-        self._fit(learner, lesson)
+        self._fit(learner, data)
         return {"moves": seen}
 
-    def _fit(self, learner: Learner[Sentence], lesson: Lesson) -> None:
+    def _fit(self, learner: Learner[Sentence], data: TrainingData) -> None:
         """Keep the epoch that is best on the dev trees or, if there are none, the last."""
-        dev = lesson.dev
+        dev = data.dev
         trees = [bare(example.annotated) for example in dev]
         sentences = self._tagged(
             [dataclasses.replace(e.sentence, tags=t.tags) for e, t in zip(dev, trees, strict=True)]
@@ -210,8 +210,8 @@ class Parsing(ClassifiedSystem):
         super().__init__(sentences, perceptron)
         self.stages = 2 * self.lengths - 1
         self._moves = moves
-        self._words = self.laid_out([np.array(list(map(atom, s.words))) for s in sentences])
-        self._tags = self.laid_out([np.array(list(map(atom, s.tags))) for s in sentences])
+        self._words = self.concatenated([np.array(list(map(atom, s.words))) for s in sentences])
+        self._tags = self.concatenated([np.array(list(map(atom, s.tags))) for s in sentences])
 
     def atoms(self, rows: Ints, states: Ints) -> Ints:
         s0 = rows[states]

@@ -44,12 +44,12 @@ class ClusterCheck:
 def check_cluster(
     work: Callable[[], Any], overrides: Sequence[str], *, gpu: bool, config_dir: Path | None = None
 ) -> ClusterCheck:
-    """Run `work`, which returns plain data, in a job. Of `overrides`, Hydra's and `runs` count."""
+    """Run `work`, which returns plain data, in a job. Only Hydra's overrides and `runs` count."""
     ours = [each for each in overrides if launching.is_for_hydra(each) or each.startswith("runs=")]
     hydra = launching.hydra_settings([*_DEFAULTS, *ours, *search_path(config_dir)])
     if not launching.is_slurm(hydra):
         raise TreebenchError("--slurm needs a launcher for Slurm, such as hydra/launcher=slurm")
-    # Under `runs`, as that is the folder which the nodes must share.
+    # The check's folder is under `runs`, as that is the folder which the nodes must share.
     folder = Path(hydra.sweep.dir).expanduser().resolve() / f"doctor_{uuid.uuid4().hex[:8]}"
     pool = Pool(launching.make_launcher(hydra, folder, None, [], jobs=1))
     job = _CheckJob(partial(_in_job, work, folder), Needs(gpu))
@@ -108,7 +108,7 @@ def _in_job(work: Callable[[], Any], folder: Path) -> None:
         except Exception as error:
             note(error=explain(error))
         note(warned=True)
-        # What Slurm sends before the time limit.
+        # This is the signal that Slurm sends before the time limit.
         signal.raise_signal(signal.SIGUSR2)
 
 

@@ -61,7 +61,7 @@ class Examination:
 
 
 def examine(runs: Sequence[dict[str, Any]], is_text_made_up: bool) -> dict[str, Any]:
-    """An `Examination` of these configs' models. Both are plain data, as this may be a job."""
+    """Examine these configs' models. Only plain data goes in and out, as this may be a job."""
     configs = [RunConfig(values) for values in runs]
     first, result = configs[0], Examination()
     if result.attempt("device", lambda: _describe_device(first.runtime())):
@@ -88,7 +88,7 @@ def _describe_device(runtime: Runtime) -> str:
             return f"{device} ({device_name(device)}), {free} of {total} GB free; {versions}"
         threads = torch.get_num_threads()
         why = f". No GPU: {why_no_gpu()}" if runtime.device == "auto" else ""
-        return f"cpu, {threads} thread{'s' * (threads > 1)}; {versions}{why}"
+        return f"cpu, {threads} {'thread' if threads == 1 else 'threads'}; {versions}{why}"
 
 
 def _made_up_text(max_length: int) -> list[Sentence]:
@@ -107,21 +107,21 @@ def _check_model(config: RunConfig, train: Sequence[Sentence], speeds: list[Spee
     if len(short) < 4:
         raise TreebenchError(f"this needs four sentences of {_SHORT} words; choose other data")
     _check_life_cycle(config, short)
-    said = ["trains, saves, loads and parses"]
+    remarks = ["trains, saves, loads and parses"]
     parser, device = _build(config), choose_device(config.general.device)
     if parser.exact_gradient:
-        gradients.check_slopes(_initialised(shrunk(config), short, "cpu"), short[:2])
-        said.append("its gradient is its loss's slope")
+        gradients.check_finite_differences(_initialised(shrunk(config), short, "cpu"), short[:2])
+        remarks.append("its gradient agrees with finite differences")
     if device.type == "cuda":
         on = partial(_initialised, config, short)
-        said.append(gradients.compare(on(config.general.device), on("cpu"), short[:4]))
+        remarks.append(gradients.compare(on(config.general.device), on("cpu"), short[:4]))
     release_memory(device)
     speeds.append(measure_speed(config.model_name, parser, train))
-    return "; ".join(said)
+    return "; ".join(remarks)
 
 
 def shrunk(config: RunConfig) -> RunConfig:
-    """With the model's `small_options`."""
+    """The config with the model's `small_options`."""
     return RunConfig(
         config.values | {"model": config.values["model"] | _build(config).small_options}
     )
@@ -143,7 +143,7 @@ def _check_life_cycle(config: RunConfig, sentences: Sequence[Sentence]) -> None:
 
 
 def _initialised(config: RunConfig, train: Sequence[Sentence], device: str) -> NeuralParser[Any]:
-    """In float32, since only there can two results be held to agree closely."""
+    """An untrained parser in float32, the only precision in which two results agree closely."""
     trainer = dataclasses.replace(config.trainer, precision="fp32")
     parser = _build(config, device=device, trainer=trainer)
     parser.initialise(train)

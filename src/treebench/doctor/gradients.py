@@ -1,4 +1,4 @@
-"""A model's gradient, checked against the slope of its loss and against another device's."""
+"""A model's gradient, checked against finite differences and against another device's."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,11 +16,12 @@ from treebench.parsers.shared.neural.state import set_weights, weights_of
 from treebench.parsers.shared.neural.trainer import Trainer
 from treebench.support.errors import TreebenchError
 
-# By then URNNG's inference network is frozen. Its estimated gradient is no loss's slope.
+# By then URNNG's inference network is frozen. Its gradient is an estimate, which finite differences
+# would not confirm.
 _AFTER_ANY_WARM_UP = Position(epoch=1000, fraction=0)
-_SLOPE_TOLERANCE = 0.02
+_DIFFERENCE_TOLERANCE = 0.02
 _ROUNDING = 1e-6
-"""Of a float32 loss, as a share of it."""
+"""The rounding error of a float32 loss, as a share of that loss."""
 _LOSS_TOLERANCE, _GRADIENT_TOLERANCE = 1e-4, 1e-2
 
 
@@ -28,23 +29,29 @@ _LOSS_TOLERANCE, _GRADIENT_TOLERANCE = 1e-4, 1e-2
 class Gradient:
     loss: float
     parts: dict[str, Tensor]
-    """On the host, for each parameter that has a gradient."""
+    """The gradient of each parameter that has one, on the host."""
 
 
-def check_slopes(parser: NeuralParser[Any], batch: Sequence[Sentence]) -> None:
-    """Move each parameter along its gradient, and see that the loss changes as that foretells."""
+def check_finite_differences(parser: NeuralParser[Any], batch: Sequence[Sentence]) -> None:
+    """Move each parameter along its gradient, and check that the loss changes as predicted."""
     suspects = dict(parser.network.named_parameters())
     with computing(parser.runtime):
         # A kink or a changed sample can spoil one measurement. A wrong gradient spoils them all.
         for seed, step in enumerate((1e-2, 3e-3, 1e-3)):
             gradient, faults = _gradient(parser, batch, _AFTER_ANY_WARM_UP, seed), {}
             for name, part in gradient.parts.items():
-                if name in suspects and (foretold := part.norm().item()) != 0:
-                    shift = part * (step / foretold)
-                    slope = _rise(parser, batch, seed, suspects[name], shift) / (2 * step)
-                    allowed = _SLOPE_TOLERANCE * foretold + _ROUNDING * abs(gradient.loss) / step
-                    if not abs(slope - foretold) <= allowed:
-                        faults[name] = f"{foretold:.4g}, but the loss has a slope of {slope:.4g}"
+                if name in suspects and (predicted := part.norm().item()) != 0:
+                    shift = part * (step / predicted)
+                    measured = _central_difference(parser, batch, seed, suspects[name], shift) / (
+                        2 * step
+                    )
+                    allowed = (
+                        _DIFFERENCE_TOLERANCE * predicted + _ROUNDING * abs(gradient.loss) / step
+                    )
+                    if not abs(measured - predicted) <= allowed:
+                        faults[name] = (
+                            f"{predicted:.4g}, but finite differences give {measured:.4g}"
+                        )
             suspects = {name: suspects[name] for name in faults}
             if not suspects:
                 return
@@ -58,7 +65,7 @@ def check_slopes(parser: NeuralParser[Any], batch: Sequence[Sentence]) -> None:
 def compare(on_gpu: NeuralParser[Any], on_cpu: NeuralParser[Any], batch: Sequence[Sentence]) -> str:
     """Give both the same weights and random numbers, and see that they compute the same."""
     for layer in *on_gpu.network.modules(), *on_cpu.network.modules():
-        # Their masks can have other shapes on a GPU, and so cannot be made equal.
+        # Dropout masks can have other shapes on a GPU, and so cannot be made equal.
         if isinstance(layer, torch.nn.Dropout):
             layer.p = 0
     with computing(on_gpu.runtime):
@@ -102,7 +109,7 @@ def _gradient(
     return Gradient(loss, {name: p.grad.cpu() for name, p in parameters if p.grad is not None})
 
 
-def _rise(
+def _central_difference(
     parser: NeuralParser[Any],
     batch: Sequence[Sentence],
     seed: int,

@@ -29,7 +29,7 @@ class Speed:
     peak_gb: float
     epochs: int
     hours: float
-    """For the steps of all those epochs, without validation."""
+    """The hours that the steps of all epochs take, without validation."""
 
 
 def measure_speed(name: str, parser: NeuralParser[Any], train: Sequence[Sentence]) -> Speed:

@@ -24,7 +24,7 @@ from treebench.store.run_folder import (
 from treebench.support.errors import TreebenchError
 from treebench.support.files import read_json, shown
 from treebench.support.locks import is_held
-from treebench.sweeps.execution.failures import explain_loss
+from treebench.sweeps.execution.failures import explain_lost_job
 from treebench.sweeps.execution.tickets import State, Ticket, look_up
 from treebench.sweeps.execution.worker import Report
 from treebench.sweeps.grid import Submission, members
@@ -144,7 +144,7 @@ def _judge(entry: _Entry, jobs: dict[Ticket, State]) -> tuple[RunState, str]:
         if report.succeeded and entry.objective:
             return "finished", describe(entry.objective, report.value)
         if report.ended is None and ticket.id and not ticket.host:
-            return "failed", explain_loss(ticket, job).cause
+            return "failed", explain_lost_job(ticket, job).cause
     if entry.driven:
         return "waiting", "for the driver to submit it"
     how = "interrupted" if (entry.folder / CONFIG_FILE).exists() else "never started"

@@ -161,4 +161,4 @@ def test_doctor_finds_its_gradient_right_and_the_same_on_a_gpu(model, monkeypatc
     result = call("doctor", "--small", f"model={model}", "device=cuda", *data)
     said = " ".join(result.stdout.split())
     assert result.returncode == 0, said
-    assert "its gradient is its loss's slope; the GPU's is within" in said
+    assert "its gradient agrees with finite differences; the GPU's is within" in said

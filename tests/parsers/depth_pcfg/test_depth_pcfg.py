@@ -11,7 +11,7 @@ from tests.parsers.depth_pcfg import oracle
 from treebench.parsers.depth_pcfg import chains as chains_module
 from treebench.parsers.depth_pcfg import parser as parser_module
 from treebench.parsers.depth_pcfg.chains import add_counts
-from treebench.parsers.depth_pcfg.chart import END, START, Tables, Text, sample
+from treebench.parsers.depth_pcfg.chart import END, START, FlatText, Tables, sample
 from treebench.parsers.depth_pcfg.grammar import Grammar
 from treebench.parsers.depth_pcfg.vote import constituents, likeliest_categories, vote
 from treebench.parsers.shared.storage import open_model, save_model
@@ -31,7 +31,7 @@ def random_grammar(size, words, prior=0.5, seed=0):
 
 def drawn(grammar, depth, sentences, count=0):
     seeds = np.random.default_rng(0).integers(2**64, size=(count, len(sentences)), dtype=np.uint64)
-    return sample(Tables.of(grammar, depth), Text.of(sentences), seeds)
+    return sample(Tables.of(grammar, depth), FlatText.of(sentences), seeds)
 
 
 def trained(*overrides, folder=None, train=None):
@@ -84,7 +84,7 @@ def test_probabilities_and_sampled_trees_match_listing_all_trees(size, depth):
     grammar, rng = random_grammar(size, 20 * size), random.Random(size)
     sentences = [rng.choices(range(20 * size), k=length) for length in (7, 1, 2, 6, 3)]
     logs, nodes = drawn(grammar, depth, sentences, 3000)
-    by_sentence = np.split(nodes, Text.of(sentences).node_bounds()[1:-1], axis=1)
+    by_sentence = np.split(nodes, FlatText.of(sentences).node_bounds()[1:-1], axis=1)
     for words, log, samples in zip(sentences, logs, by_sentence, strict=True):
         exact = oracle.tree_probabilities(grammar, depth, words)
         assert log == pytest.approx(math.log(sum(exact.values())), abs=1e-4)
@@ -103,7 +103,7 @@ def test_the_counts_of_sampled_trees_match_their_expectation(depth):
     grammar, words, copies = random_grammar(2, 3, prior=2), [2, 0, 1, 0], 20_000
     roots, outcomes = np.zeros(2, np.int64), np.zeros((2, 7), np.int64)
     sentences = [words] * copies
-    add_counts(roots, outcomes, Text.of(sentences), drawn(grammar, depth, sentences, 1)[1][0])
+    add_counts(roots, outcomes, FlatText.of(sentences), drawn(grammar, depth, sentences, 1)[1][0])
     expected_roots, expected_outcomes = oracle.expected_counts(grammar, depth, words)
     assert roots / copies == pytest.approx(expected_roots, abs=0.015)
     assert outcomes / copies == pytest.approx(expected_outcomes, abs=0.02)

@@ -8,7 +8,7 @@ import pytest
 from tests.helpers import load_corpus, make_parser, sentence
 from tests.parsers.feature_ccm import oracle
 from treebench.parsers.feature_ccm.features import Features
-from treebench.parsers.feature_ccm.lbfgs import climb
+from treebench.parsers.feature_ccm.lbfgs import maximise
 from treebench.parsers.feature_ccm.likelihood import Likelihood
 from treebench.parsers.shared.charts import compiled_spans
 from treebench.parsers.shared.contexts.events import Events
@@ -114,7 +114,7 @@ def test_the_fitted_start_fits_the_counts_of_random_splits():
     start = make_parser("feature_ccm", "model.start=fitted")
     start.features = features
     first, fitted = (
-        likelihood.of_counts(counts, weights)[0]
+        likelihood.given_counts(counts, weights)[0]
         for weights in (np.zeros(2 * features.size), start._start(likelihood))
     )
     assert 0 < best - fitted < 0.1 * (best - first)
@@ -138,7 +138,7 @@ def test_lbfgs_finds_the_top_of_a_hill_past_a_region_without_values():
         height = -steepness @ (point - top) ** 2 if abs(point).max() < 0.3 else math.nan
         return height, -2 * steepness * (point - top)
 
-    *_, (point, _) = islice(climb(hill, np.zeros(3)), 100)
+    *_, (point, _) = islice(maximise(hill, np.zeros(3)), 100)
     assert point == pytest.approx(top)
 
 

@@ -17,7 +17,7 @@ from treebench.parsers.supervised.counts import (
     tag_symbol,
     under_top,
 )
-from treebench.parsers.supervised.grammars.dop import most_right
+from treebench.parsers.supervised.grammars.dop import max_constituents
 from treebench.parsers.supervised.grammars.markov import MarkovGrammar
 
 
@@ -135,6 +135,11 @@ def test_goodmans_reduction_equals_a_sum_over_explicit_fragments(estimator, text
 
 def test_dop_keeps_the_constituents_that_are_together_the_most_likely():
     posteriors = {(0, 4, "S"): 1, (1, 3, "A"): 0.5, (0, 2, "B"): 0.4, (2, 4, "C\tD"): 0.4}
-    assert most_right(posteriors, 4, 0) == [(0, 4, "S"), (0, 2, "B"), (2, 4, "C"), (2, 4, "D")]
-    assert most_right(posteriors, 4, 0.35) == [(0, 4, "S"), (1, 3, "A")]
-    assert most_right(posteriors, 4, 0.6) == [(0, 4, "S")]
+    assert max_constituents(posteriors, 4, 0) == [
+        (0, 4, "S"),
+        (0, 2, "B"),
+        (2, 4, "C"),
+        (2, 4, "D"),
+    ]
+    assert max_constituents(posteriors, 4, 0.35) == [(0, 4, "S"), (1, 3, "A")]
+    assert max_constituents(posteriors, 4, 0.6) == [(0, 4, "S")]

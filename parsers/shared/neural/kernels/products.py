@@ -19,9 +19,9 @@ def product_type(weight: Tensor) -> torch.dtype:
 
 
 def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
-    """[m, k] and [n, k] to [m, n], outside autograd."""
+    """`left @ right.T + bias`, from [m, k] and [n, k] to [m, n], outside autograd."""
     if left.is_cpu and left.dtype == torch.float32 and _prefers_onednn():
-        # Without AVX-512 it loses to MKL wherever an operand is transposed.
+        # Without AVX-512, oneDNN is slower than MKL wherever an operand is transposed.
         is_plain = left.is_contiguous() and right.is_contiguous()
         if is_plain or torch.backends.cpu.get_cpu_capability() == "AVX512":
             return _onednn_product(left, right, bias)
@@ -37,7 +37,7 @@ def matmul(left: Tensor, right: Tensor) -> Tensor:
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """As torch's own."""
+    """`torch.nn.functional.linear`, with `product` in both passes."""
     dtype = product_type(weight)
     rows = inputs.flatten(end_dim=-2).to(dtype)
     result: Tensor = _Linear.apply(rows, weight.to(dtype), None if bias is None else bias.to(dtype))
@@ -46,7 +46,7 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
 
 @cache
 def _prefers_onednn() -> bool:
-    """torch's own products use MKL. It is the faster on Intel's processors, and oneDNN on AMD's."""
+    """Whether this is an AMD processor, on which oneDNN is faster than torch's usual MKL."""
     if not (_CPU_INFO.exists() and b"AuthenticAMD" in _CPU_INFO.read_bytes()):
         return False
     # The way to oneDNN is private to torch, so it is taken only if it still works.

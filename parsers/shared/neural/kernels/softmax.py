@@ -31,7 +31,7 @@ def word_log_probabilities(
 def target_log_probabilities(
     features: Tensor, weight: Tensor, bias: Tensor | None, targets: Tensor
 ) -> Tensor:
-    """The same for a language model: [token], from features [token, feature] and a word each."""
+    """A language model's log probabilities [token], from features [token, feature] and targets."""
     return word_log_probabilities(features[:, None], weight, bias, targets[:, None]).flatten()
 
 
@@ -59,9 +59,9 @@ class _Softmax(Function):
         for start in range(0, groups, at_once):
             part = slice(start, start + at_once)
             logits = product(features[part].flatten(0, 1), weight, bias).unflatten(0, (-1, rows))
-            shares = torch.softmax(logits, 2, out=None if softmax is None else softmax[part])
-            # The likeliest word gives away the normaliser, without a second pass of exponentials.
-            normaliser = logits.amax(2).to(full) - shares.amax(2).to(full).log()
+            probabilities = torch.softmax(logits, 2, out=None if softmax is None else softmax[part])
+            # The greatest logit and probability give the normaliser, without more exponentials.
+            normaliser = logits.amax(2).to(full) - probabilities.amax(2).to(full).log()
             chosen = logits.mT.gather(1, words[part, :, None].expand(-1, -1, rows))
             results.append(chosen - normaliser[:, None])
         ctx.save_for_backward(features, weight, softmax, words)
@@ -69,18 +69,18 @@ class _Softmax(Function):
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, counts: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, d_output: Tensor) -> tuple[Tensor | None, ...]:
         features, weight, softmax, words = ctx.saved_tensors
-        low, full = features.dtype, counts.dtype
-        totals = -counts.sum(1)[:, :, None]  # [group, row, 1]
+        low, full = features.dtype, d_output.dtype
+        totals = -d_output.sum(1)[:, :, None]  # [group, row, 1]
         softmax = softmax.flatten(0, 1)
 
-        d_features = matmul(counts.mT, torch.embedding(weight, words).to(full))
+        d_features = matmul(d_output.mT, torch.embedding(weight, words).to(full))
         d_features.addcmul_(totals, product(softmax, weight.T).view_as(features))
         d_weight = product(softmax.T, (totals * features).flatten(0, 1).to(low).T).to(full)
-        d_weight.index_add_(0, words.flatten(), matmul(counts, features.to(full)).flatten(0, 1))
+        d_weight.index_add_(0, words.flatten(), matmul(d_output, features.to(full)).flatten(0, 1))
         d_bias = None
         if ctx.needs_input_grad[2]:
             d_bias = (totals.flatten().to(low) @ softmax).to(full)
-            d_bias.index_add_(0, words.flatten(), counts.sum(2).flatten())
+            d_bias.index_add_(0, words.flatten(), d_output.sum(2).flatten())
         return d_features, d_weight, d_bias, None, None

@@ -1,4 +1,4 @@
-"""Collins's (1997) three lexicalised models."""
+"""Collins (ACL 1997), "Three Generative, Lexicalised Models for Statistical Parsing"."""
 
 from treebench.parsers.supervised.grammars.collins.parser import Collins
 

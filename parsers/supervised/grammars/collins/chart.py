@@ -19,10 +19,10 @@ from treebench.parsers.supervised.grammars.collins.model import (
     TRACE_MODIFIER,
     Model,
     Side,
-    Text,
+    TaggedSentence,
     complement_kind,
     modifier,
-    owing,
+    owed_frame,
     with_gap,
 )
 from treebench.parsers.supervised.grammars.collins.trees import TRACE, Phrase
@@ -51,7 +51,7 @@ class _Child(NamedTuple):
 
 
 _Growing = dict[tuple[Side, bool], _Item]
-"""By how far the side has come, and by whether the gap is to go to the left."""
+"""Unfinished phrases, by how far the side has come and whether the gap is to go to the left."""
 
 _TRACE = _Done(TRACE, True, -1)
 _NOTHING = _Item(0, (), 0)
@@ -66,7 +66,9 @@ class Allowed:
 
 
 class Chart:
-    def __init__(self, model: Model, text: Text, allowed: Allowed | None, margin: float) -> None:
+    def __init__(
+        self, model: Model, text: TaggedSentence, allowed: Allowed | None, margin: float
+    ) -> None:
         self._model, self._text, self._allowed, self._margin = model, text, allowed, margin
         self._scores = {k: cache(each.log_probability) for k, each in model.distributions.items()}
         self._prior = cache(self._log_prior)
@@ -180,7 +182,7 @@ class Chart:
     ) -> Iterator[tuple[Side, float]]:
         context = name, parent, head, *self._text.head(head_word)
         for frame in self._model.distributions["frame"].outcomes(context):
-            side = Side(name, parent, head, head_word, owing(frame, has_gap))
+            side = Side(name, parent, head, head_word, owed_frame(frame, has_gap))
             yield side, self._scores["frame"](context, frame)
 
     def _with_trace(self, cell: _Growing, edge: int) -> Iterator[tuple[tuple[Side, bool], _Item]]:
@@ -219,7 +221,7 @@ class Chart:
     def _best_of(
         self, cell: dict[Key, _Item], headed: Callable[[Key], tuple[str, int]]
     ) -> dict[Key, _Item]:
-        """Items are compared with the prior of their label and head word, which they lack."""
+        """The items within the beam. Each is ranked with the prior of its label and head word."""
         merits = [item.score + self._prior(*headed(key)) for key, item in cell.items()]
         floor = max(merits, default=0) - self._margin
         return {

@@ -11,7 +11,7 @@ from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
 
-from treebench.parsers.supervised.counts import TOP, Counts, tag_symbol, trust
+from treebench.parsers.supervised.counts import TOP, Counts, tag_symbol, witten_bell_weight
 from treebench.parsers.supervised.grammars.collins.trees import (
     BASE_NP,
     TRACE,
@@ -69,7 +69,7 @@ def with_gap(label: str, has_gap: bool) -> str:
 
 
 def modifier(label: str, tag: str, is_complement: bool, has_gap: bool) -> str:
-    return f"{label} {tag} {'C' * is_complement}{'G' * has_gap}"
+    return f"{label} {tag} {'C' if is_complement else ''}{'G' if has_gap else ''}"
 
 
 TRACE_MODIFIER = modifier(TRACE, "", True, True)
@@ -86,7 +86,7 @@ def _without(frame: str, kind: str, has_gap: bool) -> str:
     return " ".join((Counter(frame.split()) - Counter([kind, GAP * has_gap])).elements())
 
 
-class Text:
+class TaggedSentence:
     """A sentence's words and tags, and the contexts that are made of them."""
 
     def __init__(self, words: Sequence[str], tags: Sequence[str]) -> None:
@@ -112,7 +112,7 @@ class Text:
         return parent, name, frame, adjacent, head, previous, verb, commas, tag, text
 
     def word_context(self, label: str, position: int, context: Context) -> Context:
-        """For the head word of a modifier that was generated in this context."""
+        """The context for the head word of a modifier that was generated in `context`."""
         return self.tags[position], label, context[0], context[1], context[4], *context[-2:]
 
     def root_events(self, label: str, word: int) -> Iterator[tuple[str, Context, str]]:
@@ -140,7 +140,9 @@ class Text:
                     sorted(complement_kind(c.label) for c in children if c.is_complement)
                 )
                 yield "frame", (name, parent, head.label, *word), frame
-                side = Side(name, parent, head.label, phrase.head_word, owing(frame, gap == name))
+                side = Side(
+                    name, parent, head.label, phrase.head_word, owed_frame(frame, gap == name)
+                )
                 yield from self._modifier_events(side, head, children)
 
     def _modifier_events(
@@ -162,7 +164,7 @@ class Text:
             side, latest = side.after(label, word, *marks), child
 
 
-def owing(frame: str, has_gap: bool) -> str:
+def owed_frame(frame: str, has_gap: bool) -> str:
     return f"{frame} {GAP}".strip() if has_gap else frame
 
 
@@ -183,11 +185,11 @@ class Distribution:
         for context, outcomes in seen.items():
             total = sum(outcomes.values())
             is_lowest = len(context) == levels[0] and not uniform
-            kept = 1 if is_lowest else trust(total, len(outcomes), smoothing)
+            kept = 1 if is_lowest else witten_bell_weight(total, len(outcomes), smoothing)
             self._seen[context] = outcomes, kept / total, 1 - kept
 
     def outcomes(self, context: Context) -> Mapping[str, int]:
-        """All that have any probability, unless there is a uniform level."""
+        """The outcomes that have any probability, unless there is a uniform level."""
         lowest = self._seen.get(context[: self._levels[0]])
         return lowest[0] if lowest else {}
 
@@ -221,10 +223,10 @@ class Model:
         for (parent, tag, *_), count in counts["head"].items():
             self.priors[parent, tag] += count
 
-    def text(self, words: Sequence[str], tags: Sequence[str]) -> Text:
-        return Text([word if word in self.vocabulary else RARE for word in words], tags)
+    def text(self, words: Sequence[str], tags: Sequence[str]) -> TaggedSentence:
+        return TaggedSentence([word if word in self.vocabulary else RARE for word in words], tags)
 
-    def log_probability(self, root: Phrase, text: Text) -> float:
+    def log_probability(self, root: Phrase, text: TaggedSentence) -> float:
         return sum(
             self.distributions[kind].log_probability(context, outcome)
             for kind, context, outcome in text.events(root)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from treebench.data.trees.tree import Bracket, Sentence, Tree
-from treebench.parsers.supervised.base import Lesson, SupervisedParser
+from treebench.parsers.supervised.base import SupervisedParser, TrainingData
 from treebench.parsers.supervised.counts import Counts, count_productions
 from treebench.parsers.supervised.grammars.collins.chart import Allowed, Chart
-from treebench.parsers.supervised.grammars.collins.model import LEVELS, RARE, Model, Text
+from treebench.parsers.supervised.grammars.collins.model import LEVELS, RARE, Model, TaggedSentence
 from treebench.parsers.supervised.grammars.collins.trees import Phrase, prepared
 from treebench.parsers.supervised.grammars.markov import MarkovGrammar
 from treebench.support.options import Count, Positive, Share
@@ -29,14 +29,14 @@ class Collins(SupervisedParser):
     needs_heads = True
     decoding_options = frozenset({"smoothing", "pruning", "margin"})
 
-    def _learn(self, lesson: Lesson) -> dict[str, Counts]:
-        frequency = Counter(word for tree in lesson.trees for word in tree.words)
+    def _learn(self, data: TrainingData) -> dict[str, Counts]:
+        frequency = Counter(word for tree in data.trees for word in tree.words)
         counts = {kind: Counts() for kind in LEVELS}
         plain = []
-        for annotated, tree in zip(lesson.annotated, lesson.trees, strict=True):
-            root = prepared(annotated, lesson.heads, self.version)
+        for annotated, tree in zip(data.annotated, data.trees, strict=True):
+            root = prepared(annotated, data.heads, self.version)
             words = [word if frequency[word] >= self.min_count else RARE for word in tree.words]
-            for kind, context, outcome in Text(words, tree.tags).events(root):
+            for kind, context, outcome in TaggedSentence(words, tree.tags).events(root):
                 counts[kind][*context, outcome] += 1
             brackets = [(phrase.start, phrase.end, phrase.label) for phrase in root.phrases()]
             plain.append(Tree(tree.words, tree.tags, tuple(brackets)))

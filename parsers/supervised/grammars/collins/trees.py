@@ -9,7 +9,7 @@ from treebench.data.trees.transforms import Node, linked
 from treebench.data.trees.tree import TRACE_TAG, Bracket, Tree, base_label
 from treebench.parsers.supervised.counts import tag_symbol
 
-# With a bracket in them, these can be no treebank's labels.
+# These labels have a bracket in them, so that they can be no treebank's.
 BASE_NP = "NP)base"
 NO_SUBJECT = "S)subjectless"
 TRACE = "NP)trace"
@@ -33,7 +33,7 @@ class Phrase:
     has_gap: bool = False
 
     def phrases(self) -> list["Phrase"]:
-        """Those that have children, top down."""
+        """The phrases that have children, top down."""
         found, waiting = [], [self]
         while waiting:
             if (phrase := waiting.pop()).children:
@@ -42,7 +42,7 @@ class Phrase:
         return found
 
     def brackets(self) -> list[Bracket]:
-        """With the treebank's labels."""
+        """The phrase's brackets, with the treebank's labels."""
         return [
             (phrase.start, phrase.end, treebank_label(phrase.label))
             for phrase in self.phrases()
@@ -55,7 +55,7 @@ def treebank_label(label: str) -> str:
 
 
 def prepared(tree: Tree, heads: HeadTable, version: int) -> Phrase:
-    """With heads and base NPs, from version 2 on with complements, and in version 3 with gaps."""
+    """The tree with heads and base NPs; in version 2 with complements too, and in 3 with gaps."""
     root = linked(tree)
     before = list(accumulate((tag != TRACE_TAG for tag in tree.tags), initial=0))
     traces, gapped = _gaps(root, tree, before, heads) if version == 3 else (set(), set())

@@ -183,7 +183,7 @@ class Inputs:
                 self._digest.add(trees[0])
             yield trees
         if not self._labelled:
-            pairing.warn_if_unprepared(self._gold.path, self._sample, self.protocol)
+            pairing.check_prepared(self._gold.path, self._sample, self.protocol)
 
     def signature(self) -> Signature:
         """The scores' signature, which is known once `trees` has been read to its end."""
