@@ -184,7 +184,9 @@ class Forest:
 
     def _repeats_span(self) -> Mask:
         """Which brackets have the span of the bracket before."""
-        return np.logical_and(*(np.diff(x, prepend=-1) == 0 for x in (self.starts, self.ends)))
+        same_start: Mask = np.diff(self.starts, prepend=-1) == 0
+        same_end: Mask = np.diff(self.ends, prepend=-1) == 0
+        return same_start & same_end
 
     def _is_unary_root(self) -> Mask:
         is_unary: Mask = np.roll(self._repeats_span(), -1) | (self.ends - self.starts == 1)

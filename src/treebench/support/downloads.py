@@ -4,7 +4,8 @@ from functools import cache
 from pathlib import Path
 
 import requests
-from requests.adapters import HTTPAdapter, Retry
+from requests.adapters import HTTPAdapter
+from urllib3.util import Retry
 
 from treebench.support.errors import TreebenchError
 from treebench.support.files import atomic
