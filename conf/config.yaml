@@ -19,9 +19,8 @@ out: null         # this run's folder; null: under `runs`, named after the confi
 
 force: false      # train again, over a finished run
 
-# For supervised parsers only.
-train_trees: null  # train on this many trees, drawn by `seed`; null: on all
-teacher: null      # RUN,RUN,…: train on those runs' trees in place of gold ones
+train_trees: null  # for supervised parsers: train on this many trees, drawn by `seed`; null: on all
+teacher: null      # for them and the neural grammars: runs, models or files of trees to learn from
 trust: null        # CLASS,CLASS,…: the teachers' parser classes of your own, which may be imported
 
 # For models with a budget: the neural ones, and depth_pcfg.
@@ -34,6 +33,9 @@ trainer:
   deterministic: false   # true: repeat exactly on a GPU too, at some cost in speed
   keep_checkpoint: true  # after the run, so that a higher max_epochs can go on from it
   checkpoint_minutes: 10
+  tensorboard: false     # true: write TensorBoard's files into the run's folder
+  callback: null         # MODULE.FUNCTION, called with the figures of each step and epoch
+  dev_f1: false          # true: record dev F1 after each epoch, for plots. Training never sees it
 
 # Each file in setting/ adds `max_length` and `punctuation`.
 setting:

@@ -13,6 +13,9 @@ from treebench.support.options import Count, NonNegative, Positive, added, check
 
 Item = TypeVar("Item")
 
+TEACHERS = "teachers"
+"""The key of `Sentence.data` under which a training sentence has each teacher's spans."""
+
 
 @dataclass(frozen=True)
 class TrainerOptions:
@@ -26,6 +29,9 @@ class TrainerOptions:
     checkpoint_minutes: NonNegative = 10
     deterministic: bool = added(False)
     keep_checkpoint: bool = added(True)
+    tensorboard: bool = added(False)
+    callback: str | None = added(None)
+    dev_f1: bool = added(False)
 
     def __post_init__(self) -> None:
         check_options(self, "trainer.")
@@ -41,12 +47,14 @@ class Runtime:
     folder: Path | None = None
     """Where checkpoints and `history.jsonl` go. Without it nothing is written."""
     trainer: TrainerOptions = field(default_factory=TrainerOptions)
-    progress: Callable[[Sequence[Any], str], Iterable[Any]] | None = None
+    progress: Callable[[Sequence[Any], object], Iterable[Any]] | None = None
     vocabulary: Sequence[str] = ()
     """Words to know beside the training set's, where a protocol fixes the vocabulary."""
+    watch: Callable[[int, dict[str, float]], None] | None = None
+    """Is told the step and its figures, after each step and epoch. An epoch's have an `epoch`."""
 
-    def track(self, items: Sequence[Item], description: str) -> Iterable[Item]:
-        """The items, with progress shown as they are used up."""
+    def track(self, items: Sequence[Item], description: object) -> Iterable[Item]:
+        """The items, with progress shown as they are used up. `str(description)` may change."""
         return self.progress(items, description) if self.progress else items
 
 
@@ -95,6 +103,9 @@ class Parser(ABC):
 
     has_budget: ClassVar[bool] = False
     """Whether the `trainer` options apply to it."""
+
+    takes_teachers: ClassVar[bool] = False
+    """Whether it accepts `teacher=`, and reads `sentence.data["teachers"]` in training."""
 
     decoding_options: ClassVar[frozenset[str]] = frozenset()
     """The options that training never reads. Changing only these reuses a trained model."""

@@ -5,6 +5,7 @@ embeddings: ${dataset.embeddings}  # elmo, fasttext-ja, random, a file, or a Hug
 cell: mlp-shared  # or mlp, or treelstm
 hidden: 400
 normalise: true   # scale each span's vector to length 1
+start: authors    # the first weights: N(0, 1), or scaled by 1/√fan-in
 
 loss: softmax     # or margin
 negatives: 100    # words drawn for each batch, to be told from the true ones

@@ -16,6 +16,8 @@ batch_size: 16
 longest: 40       # longer sentences are left out of training; null: none is
 curriculum: 30    # the longest sentence of the first epoch, then one word more in each; null: all
 patience: 5       # stop after this many epochs without a better dev loss; null: never
+focus: 6.0        # with teacher=: the log weight of a span that all the teachers have
+lean: 0.0         # favour phrases on the right of rules, or if negative on the left; 0: as published
 
 decoder: mbr   # the tree with the most expected correct spans; there is no other
 labels: false  # write the induced nonterminals (N0, N1, …) as labels

@@ -5,10 +5,10 @@ A tree is a flat list of such spans, so nothing that handles one needs recursion
 """
 
 import re
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, compress
-from typing import Self
+from typing import Any, Self
 
 Span = tuple[int, int]
 Bracket = tuple[int, int, str]
@@ -155,6 +155,8 @@ class Sentence:
     punctuation: tuple[bool, ...]
     forms: tuple[str, ...] = field(default=(), compare=False)
     """The tokens as the treebank or the user spells them. Empty if that is not known."""
+    data: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """Whatever `attach` has added, for a loss to use."""
 
     def __len__(self) -> int:
         return len(self.words)
@@ -162,6 +164,14 @@ class Sentence:
     @classmethod
     def of(cls, tree: Tree, punctuation_tags: Collection[str] = ()) -> Self:
         return cls(tree.words, tree.tags, tuple([tag in punctuation_tags for tag in tree.tags]))
+
+    def attach(self, **data: Any) -> Self:
+        """The same sentence with more `data`.
+
+        >>> Sentence(("hi",), ("X",), (False,)).attach(weight=2).data["weight"]
+        2
+        """
+        return replace(self, data={**self.data, **data})
 
     def keeping(self, kept: Sequence[bool]) -> "Sentence":
         return Sentence(

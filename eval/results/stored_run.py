@@ -15,6 +15,7 @@ from treebench.eval.diagnostics.recall import label_recall
 from treebench.eval.metrics import METRICS, MICRO
 from treebench.eval.scores import Scores, Tally, tally
 from treebench.eval.signature import Signature, digest_trees
+from treebench.store.identity import CIRCUMSTANCES
 from treebench.store.record import ModelKind, RunRecord
 from treebench.store.run_folder import GOLD_FILE, METRICS_FILE, PARTS, checksum
 from treebench.support.errors import TreebenchError
@@ -48,7 +49,8 @@ class Attempt:
         return {
             key: value
             for key, value in self.config.items()
-            if key.startswith(("model.", "trainer.", "train_trees")) and "checkpoint" not in key
+            if key.startswith(("model.", "trainer.", "train_trees"))
+            and not CIRCUMSTANCES.fullmatch(key)
         }
 
 

@@ -51,6 +51,17 @@ class Autoencoder(nn.Module):
         for parameter in self.parameters():
             nn.init.normal_(parameter)
 
+    @torch.no_grad()
+    def scale_weights(self) -> None:
+        """Shrink the authors' N(0, 1) weights, which saturate every unit, by their fan-in."""
+        for layer in self.modules():
+            if isinstance(layer, nn.Linear):
+                gain = 0.5 if layer in (self.word_in, self.word_out) else 1.4
+                layer.weight.mul_(gain / layer.in_features**0.5)
+        for name, parameter in self.named_parameters():
+            if name.endswith("bias"):
+                parameter.zero_()
+
     def forward(self, vectors: Tensor, negatives: Tensor) -> Tensor:
         """Scores [token, 1 + negative]: of the true word, and of each of [negative, dimension]."""
         outside = self.outside_vectors(vectors)

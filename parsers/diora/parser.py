@@ -25,7 +25,7 @@ from treebench.parsers.shared.neural.device import computing, how_many_fit
 from treebench.parsers.shared.neural.model import Loss, Optimiser, Position
 from treebench.parsers.shared.neural.parser import NeuralParser
 from treebench.parsers.shared.vectors import WordVectors
-from treebench.support.options import Count, Positive, check_options
+from treebench.support.options import Count, Positive, added, check_options
 
 
 @dataclass(eq=False)
@@ -41,6 +41,7 @@ class DIORA(NeuralParser[Autoencoder]):
     batch_size: Count
     clip: Positive
     final_mark_to_root: bool
+    start: Literal["scaled", "authors"] = added("authors")
 
     model_title = "DIORA"
     reports_perplexity = False
@@ -78,6 +79,8 @@ class DIORA(NeuralParser[Autoencoder]):
         # The vocabulary's marks are no candidates, unless the text holds them.
         self._noise = (weights**0.75 + 0.01 / len(counts)) * (weights > 0)
         self.network.noise.copy_(self._noise)
+        if self.start == "scaled":
+            self.network.scale_weights()
 
     def build(self) -> Autoencoder:
         return Autoencoder(

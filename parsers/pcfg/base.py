@@ -4,15 +4,18 @@ import logging
 import math
 import random
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
+import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
 
 from treebench.data.trees.tree import Sentence, Span, Tree
+from treebench.parsers.base import TEACHERS
 from treebench.parsers.pcfg.decoding import Node, mbr_nodes, mbr_spans
 from treebench.parsers.pcfg.induced import NeuralGrammar, labelled_tree
 from treebench.parsers.pcfg.network import Encoder, Grammar, GrammarNetwork
@@ -22,7 +25,7 @@ from treebench.parsers.shared.neural.batches import of_one_length
 from treebench.parsers.shared.neural.device import computing, evaluating, how_many_fit
 from treebench.parsers.shared.neural.model import Loss, Optimiser, Position
 from treebench.parsers.shared.neural.parser import NeuralParser, language_model_figures
-from treebench.support.options import Count, Positive, check_options
+from treebench.support.options import Count, NonNegative, Positive, added, check_options
 
 log = logging.getLogger(__name__)
 
@@ -47,9 +50,13 @@ class GrammarParser(NeuralParser[GrammarNetwork]):
     curriculum: Length | None
     decoder: Literal["viterbi", "mbr"]
     labels: bool
+    _: KW_ONLY
+    focus: NonNegative = added(6.0)
+    lean: Annotated[float, Field(ge=-10, le=10)] = added(0.0)
 
     # The root must rewrite to two symbols, so a lone word has probability 0.
     shortest = 2
+    takes_teachers = True
     decoding_options = frozenset({"decoder", "labels"})
     small_options: ClassVar[dict[str, Any]] = {
         "nonterminals": 3,
@@ -91,6 +98,14 @@ class GrammarParser(NeuralParser[GrammarNetwork]):
             numbers += 5 * self.rule_count() + self.preterminal_count * for_words
         return 4 * numbers
 
+    def initialise(self, train: Sequence[Sentence]) -> None:
+        super().initialise(train)
+        self.network.lean = self.lean
+
+    def load(self, folder: Path) -> None:
+        super().load(folder)
+        self.network.lean = self.lean
+
     # Training
 
     def optimisers(self) -> list[Optimiser]:
@@ -117,11 +132,41 @@ class GrammarParser(NeuralParser[GrammarNetwork]):
         size = how_many_fit(self.device, self.sentence_bytes(len(batch[0])), on_cpu=_PIECE_BYTES)
         for start in range(0, len(batch), size):
             piece = slice(start, start + size)
-            yield self._piece_loss(words[piece], noise[piece], len(batch))
+            yield self._piece_loss(batch[piece], words[piece], noise[piece], position, len(batch))
 
-    def _piece_loss(self, words: Tensor, noise: Tensor, batch_size: int) -> Loss:
+    def sentence_losses(
+        self, grammar: Grammar, sentences: Sequence[Sentence], position: Position
+    ) -> Tensor:
+        """Each training sentence's loss [sentence]. Override this to add a term of your own.
+
+        With teachers it is the loss of parse-focusing (Park and Kim, Findings of ACL 2024), in
+        which a tree's probability is weighted by the teachers' votes for its spans.
+        """
+        if TEACHERS not in sentences[0].data:
+            return grammar.losses()
+        teachers = [sentence.data[TEACHERS] for sentence in sentences]
+        votes = [[span for tree in trees for span in tree] for trees in teachers]
+        return grammar.losses(self.span_table(sentences, votes) * (self.focus / len(teachers[0])))
+
+    def span_table(self, sentences: Sequence[Sentence], spans: Iterable[Iterable[Span]]) -> Tensor:
+        """[sentence, start, end] on the device: how often each sentence's list has each span."""
+        size = len(sentences[0]) + 1
+        table = np.zeros((len(sentences), size, size), np.float32)
+        for counts, listed in zip(table, spans, strict=True):
+            for span in listed:
+                counts[span] += 1
+        return torch.from_numpy(table).to(self.device)
+
+    def _piece_loss(
+        self,
+        piece: Sequence[Sentence],
+        words: Tensor,
+        noise: Tensor,
+        position: Position,
+        batch_size: int,
+    ) -> Loss:
         grammar: Grammar = self.network(words, noise)
-        loss = grammar.losses().sum()
+        loss = self.sentence_losses(grammar, piece, position).sum()
         sentences, length = words.shape
         figures: dict[str, tuple[Tensor, float]] = {"loss": (loss, sentences * (length + 1))}
         if self.network.encoder:

@@ -43,7 +43,9 @@ def scale_words(words: Tensor) -> tuple[Tensor, Tensor]:
 class Scales:
     """The scales of one chart. No result depends on them, so derivatives hold them constant."""
 
-    def __init__(self, table: Tensor) -> None:
+    def __init__(self, table: Tensor, potentials: Tensor | None) -> None:
+        self.potentials = potentials
+        """Log weights [sentence, start, end]. A weight on all symbols of a span is just a scale."""
         self.logs = table.new_zeros(*table.shape[:3], 1)
         self.weights: dict[int, Tensor] = {}
         """By width, the scale of each split beside the largest [sentence, start, split, 1]."""
@@ -61,6 +63,8 @@ class Scales:
         """Divide each span's sums [sentence, start, symbol] by their largest."""
         self.peaks[width] = totals.amax(2, keepdim=True)
         spans(self.logs, width).add_(self.peaks[width].log())
+        if self.potentials is not None:
+            spans(self.logs, width).add_(spans(self.potentials[..., None], width))
         return torch.div(totals, self.peaks[width], out=out)
 
     @property

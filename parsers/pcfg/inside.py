@@ -8,8 +8,8 @@ square of the length, not the cube.
 In the axes, `parent`, `left` and `right` are symbols.
 """
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -38,21 +38,32 @@ class DenseRules(Rules):
         limits = torch.finfo(self.binary.dtype)
         return self.binary + limits.tiny / limits.eps
 
-    def log_probability(self, words: Tensor) -> Tensor:
+    def log_probability(self, words: Tensor, potentials: Tensor | None = None) -> Tensor:
         with torch.autocast(words.device.type, enabled=False):
             scaled, word_scales = scale_words(words)
-            result: Tensor = _Inside.apply(*self._multiply_in(scaled))
+            result: Tensor = _Inside.apply(potentials, *self._multiply_in(scaled))
             return result + word_scales
 
     @torch.no_grad()
     def marginals(self, words: Tensor) -> Marginals:
-        chart = _Chart(self._multiply_in(scale_words(words)[0]), is_learning=False)
+        chart = _Chart(self._multiply_in(scale_words(words)[0]), None, is_learning=False)
         outside = chart.outside(torch.ones_like(chart.log_probability))
         nodes = outside.table[..., _PHRASE] * chart.inside[..., _PHRASE]
         return Marginals(nodes.sum(3), lambda width: spans(nodes, width))
 
+    def as_children(self, inside: Tensor) -> tuple[Tensor, Tensor]:
+        return inside, inside
+
+    def parents(self, left: Tensor, right: Tensor) -> Tensor:
+        return (left.mT @ right).flatten(2) @ self.floored().flatten(2).mT
+
     def left_children(self, parent: int) -> Tensor:
         return self.binary[0, parent].sum(1)
+
+    def leaning(self, lean: float) -> Self:
+        is_phrase = self._is_phrase(self.binary.shape[2])
+        weighted = self.binary * (lean * (is_phrase - is_phrase[:, None])).exp()
+        return replace(self, binary=weighted / weighted.sum((2, 3), keepdim=True))
 
     def pairs(self, parent: int, lefts: Tensor) -> Tensor:
         return self.binary[0, parent, lefts]
@@ -101,12 +112,12 @@ class _Chart:
     Autograd would keep the children of every split: gigabytes for a long sentence.
     """
 
-    def __init__(self, parts: _Parts, *, is_learning: bool) -> None:
+    def __init__(self, parts: _Parts, potentials: Tensor | None, *, is_learning: bool) -> None:
         self.parts = parts
         sentences, self.length, nonterminals, _ = parts.word_first.shape
         size = self.length + 1
         self.inside = parts.root.new_zeros(sentences, size, size, nonterminals + 1)
-        self.scales = Scales(self.inside)
+        self.scales = Scales(self.inside, potentials)
         self.pairs: dict[int, Tensor] = {}
         """By width, the children's summed outer products [sentence, start, left, right]."""
 
@@ -189,14 +200,16 @@ def _sisters_of_words(pairs: Tensor) -> tuple[Tensor, Tensor]:
 
 class _Inside(Function):
     @staticmethod
-    def forward(ctx: Any, *parts: Tensor) -> Tensor:
-        ctx.chart = chart = _Chart(_Parts(*parts), is_learning=any(ctx.needs_input_grad))
+    def forward(ctx: Any, potentials: Tensor | None, *parts: Tensor) -> Tensor:
+        ctx.chart = chart = _Chart(
+            _Parts(*parts), potentials, is_learning=any(ctx.needs_input_grad)
+        )
         # Without a copy, the result and the chart would keep each other alive.
         return chart.log_probability.clone()
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, d_result: Tensor) -> tuple[Tensor, ...]:
+    def backward(ctx: Any, d_result: Tensor) -> tuple[Tensor | None, ...]:
         chart: _Chart = ctx.chart
         del ctx.chart  # Free the chart now, and not when the loss is freed.
-        return tuple(chart.gradients(d_result))
+        return None, *chart.gradients(d_result)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from treebench.parsers.pcfg.posterior import Posterior
 from treebench.parsers.pcfg.rules import Rules
 from treebench.parsers.shared.neural.kernels.products import linear
 from treebench.parsers.shared.neural.kernels.softmax import word_log_probabilities
@@ -79,9 +80,18 @@ class Grammar(NamedTuple):
     divergence: Tensor
     """KL(q ‖ prior) [sentence], and 0 if there is no z."""
 
-    def losses(self) -> Tensor:
-        """KL − log p(sentence | z) [sentence]."""
-        return self.divergence - self.rules.log_probability(self.words)
+    def losses(self, potentials: Tensor | None = None) -> Tensor:
+        """KL − log p(sentence | z) [sentence], with any span potentials [sentence, start, end]."""
+        if potentials is not None and potentials.requires_grad:
+            return self.divergence - self.posterior(potentials).log_partition
+        return self.divergence - self.rules.log_probability(self.words, potentials)
+
+    def posterior(self, potentials: Tensor | None = None) -> Posterior:
+        """The distribution over each sentence's trees, for a loss that needs more than `losses`."""
+        sentences, length, _ = self.words.shape
+        if potentials is None:
+            potentials = self.words.new_zeros(sentences, length + 1, length + 1)
+        return Posterior(self.rules, self.words, potentials)
 
 
 class WholeGrammar(NamedTuple):
@@ -102,10 +112,13 @@ class GrammarNetwork(nn.Module, ABC):
         super().__init__()
         self.encoder = encoder
         self.latent = encoder.latent if encoder else 0
+        self.lean = 0.0
+        """A constant that favours phrases on the right of rules, or if negative on the left."""
         self._frozen: Callable[[], WholeGrammar] | None = None
 
     @abstractmethod
-    def rules(self, z: Tensor | None) -> Rules: ...
+    def rules(self, z: Tensor | None) -> Rules:
+        """The probabilities of the root's symbols and of the binary rules."""
 
     @abstractmethod
     def word_features(self, z: Tensor | None) -> Tensor:
@@ -133,14 +146,17 @@ class GrammarNetwork(nn.Module, ABC):
         emitted = word_log_probabilities(
             features, output.weight, output.bias, words.view(len(features), -1)
         )
-        return Grammar(self.rules(z), emitted.reshape(*words.shape, -1), divergence)
+        return Grammar(self._leaning_rules(z), emitted.reshape(*words.shape, -1), divergence)
 
     def whole_grammar(self) -> WholeGrammar:
         """All rules and words. A compound PCFG gives those of z = 0, the mean of the prior."""
         output = self.word_output
         z = output.weight.new_zeros(1, self.latent) if self.encoder else None
         lexicon = linear(self.word_features(z)[0], output.weight, output.bias).log_softmax(1)
-        return WholeGrammar(self.rules(z), lexicon)
+        return WholeGrammar(self._leaning_rules(z), lexicon)
+
+    def _leaning_rules(self, z: Tensor | None) -> Rules:
+        return self.rules(z).leaning(self.lean) if self.lean else self.rules(z)
 
     @contextmanager
     def frozen(self) -> Iterator[None]:

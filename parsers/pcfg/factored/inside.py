@@ -10,14 +10,14 @@ the span's K values into its own 2K weights: K as a left child, and K as a right
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
-from torch.nn.functional import pad
+from torch.nn.functional import normalize, pad
 
 from treebench.parsers.pcfg.chart import Scales, left_children, right_children, scale_words
 from treebench.parsers.pcfg.rules import Marginals, Rules
@@ -33,11 +33,11 @@ class FactoredRules(Rules):
     """p(left | k) [grammar, component, symbol]."""
     right: Tensor
 
-    def log_probability(self, words: Tensor) -> Tensor:
+    def log_probability(self, words: Tensor, potentials: Tensor | None = None) -> Tensor:
         scaled, word_scales = scale_words(words)
         parts = self._word_weights(scaled), self._root_components, *self._matrices
         with torch.autocast(words.device.type, enabled=False):
-            result: Tensor = _Inside.apply(*parts)
+            result: Tensor = _Inside.apply(potentials, *parts)
         return result + word_scales
 
     @torch.no_grad()
@@ -61,10 +61,23 @@ class FactoredRules(Rules):
         marginals[:, 0, -1].fill_(1)
         return Marginals(marginals, nonterminals)
 
+    def as_children(self, inside: Tensor) -> tuple[Tensor, Tensor]:
+        return inside @ (self.left + self._floor).mT, inside @ (self.right + self._floor).mT
+
+    def parents(self, left: Tensor, right: Tensor) -> Tensor:
+        by_component = (left * right).sum(2)
+        return by_component if self.components is None else by_component @ self.components.mT
+
     def left_children(self, parent: int) -> Tensor:
         if self.components is None:
             return self.left[0, parent]
         return self.components[0, parent] @ self.left[0]
+
+    def leaning(self, lean: float) -> Self:
+        is_phrase = self._is_phrase(self.left.shape[2])
+        left = normalize(self.left * (-lean * is_phrase).exp(), p=1, dim=2)
+        right = normalize(self.right * (lean * is_phrase).exp(), p=1, dim=2)
+        return replace(self, left=left, right=right)
 
     def pairs(self, parent: int, lefts: Tensor) -> Tensor:
         if self.components is None:
@@ -123,13 +136,19 @@ class _Chart:
     Autograd would keep the children of every split: 6 GB for 16 sentences of 40 words at K = 4096.
     """
 
-    def __init__(self, word_weights: Tensor, root: Tensor, matrices: Sequence[Tensor]) -> None:
+    def __init__(
+        self,
+        word_weights: Tensor,
+        root: Tensor,
+        matrices: Sequence[Tensor],
+        potentials: Tensor | None = None,
+    ) -> None:
         self.root, self.matrices = root, matrices
         sentences, self.length, _ = word_weights.shape
         size = self.length + 1
         self.table = root.new_empty(sentences, size, size, root.shape[1])
         """A span's weights as a left child at [start, end], and as a right one at [end, start]."""
-        self.scales = Scales(self.table)
+        self.scales = Scales(self.table, potentials)
         self.inputs: list[dict[int, Tensor]] = [{} for _ in matrices]
         """For each matrix and by width, what it multiplied [sentence, start, in]."""
 
@@ -219,8 +238,10 @@ def _matrix_gradient(
 
 class _Inside(Function):
     @staticmethod
-    def forward(ctx: Any, word_weights: Tensor, root: Tensor, *matrices: Tensor) -> Tensor:
-        ctx.chart = chart = _Chart(word_weights, root, matrices)
+    def forward(
+        ctx: Any, potentials: Tensor | None, word_weights: Tensor, root: Tensor, *matrices: Tensor
+    ) -> Tensor:
+        ctx.chart = chart = _Chart(word_weights, root, matrices, potentials)
         # Without a copy, the result and the chart would keep each other alive.
         return chart.log_probability.clone()
 
@@ -230,4 +251,4 @@ class _Inside(Function):
         chart: _Chart = ctx.chart
         # The chart is the largest thing in memory, and the grammar's backward pass is yet to come.
         del ctx.chart
-        return chart.gradients(d_result, for_matrices=ctx.needs_input_grad[2])
+        return None, *chart.gradients(d_result, for_matrices=ctx.needs_input_grad[3])

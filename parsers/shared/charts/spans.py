@@ -77,14 +77,16 @@ def best_trees(scores: Tensor, lengths: Sequence[int]) -> list[list[Span]]:
 
 
 def marginals(scores: Tensor, lengths: Sequence[int]) -> Tensor:
-    """The table of each span's probability of being in the tree. It is not differentiable.
+    """The table of each span's probability of being in the tree. It is differentiable.
 
     >>> marginals(torch.zeros(1, 4, 4), [3])[0, 0]
     tensor([0.0000, 1.0000, 0.5000, 1.0000])
     """
+    keeps_graph = scores.requires_grad and torch.is_grad_enabled()
     with torch.enable_grad():
-        scores = scores.detach().requires_grad_()
-        return torch.autograd.grad(Inside.of(scores, lengths).log_partition.sum(), scores)[0]
+        scores = scores if keeps_graph else scores.detach().requires_grad_()
+        total = Inside.of(scores, lengths).log_partition.sum()
+        return torch.autograd.grad(total, scores, create_graph=keeps_graph)[0]
 
 
 @dataclass(frozen=True)

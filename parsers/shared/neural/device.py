@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import platform
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -128,6 +129,7 @@ def computing(runtime: Runtime) -> Iterator[None]:
     threads, determinism = torch.get_num_threads(), torch.get_deterministic_debug_mode()
     torch.set_num_threads(runtime.threads or min(threads, usable_cores()))
     # Adam's moments for rare words decay into denormals, which CPUs handle very slowly.
+    was_flushing = sys.float_info.min / 2 == 0  # torch has no call that tells.
     torch.set_flush_denormal(True)
     if runtime.trainer.deterministic:
         # cuBLAS repeats only with a fixed workspace, and reads this when it is first used.
@@ -140,7 +142,7 @@ def computing(runtime: Runtime) -> Iterator[None]:
             yield
     finally:
         torch.set_deterministic_debug_mode(determinism)
-        torch.set_flush_denormal(False)
+        torch.set_flush_denormal(was_flushing)
         torch.set_num_threads(threads)
 
 

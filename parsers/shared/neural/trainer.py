@@ -105,11 +105,11 @@ class Trainer(Loop[Sequence[Sentence]]):
         # An update can ruin the weights a step before the loss shows it.
         self._check_weights()
         torch.manual_seed(self.runtime.seed)
-        with self._averaged(), evaluating(self.model.network):
+        with self.as_validated(), evaluating(self.model.network):
             return self.model.validate(self.dev)
 
     def keep_as_best(self) -> None:
-        with self._averaged():
+        with self.as_validated():
             self.best = self._copy_weights()
 
     def schedule(self, history: History) -> dict[str, Any]:
@@ -158,7 +158,7 @@ class Trainer(Loop[Sequence[Sentence]]):
             self.mean = {name: value.clone() for name, value in latest.items()}
 
     @contextmanager
-    def _averaged(self) -> Iterator[None]:
+    def as_validated(self) -> Iterator[None]:
         if not self.mean:
             yield
             return

@@ -7,13 +7,15 @@ import random
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence, Sized
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from treebench.parsers.base import Runtime, Training
 from treebench.parsers.shared.storage import Arrays
 from treebench.parsers.shared.training.budget import Budget
 from treebench.parsers.shared.training.checkpoint import load_checkpoint, save_checkpoint
-from treebench.parsers.shared.training.progress import History, Position, Progress, Sums
+from treebench.parsers.shared.training.progress import History, Position, Progress, Sums, means
 from treebench.parsers.shared.training.signals import Signals
 from treebench.store.run_folder import CHECKPOINT_FILE, HISTORY_FILE
 from treebench.support.errors import TreebenchError
@@ -60,6 +62,10 @@ class Loop(ABC, Generic[Batch]):
         """The dev figures after an epoch, if any. Their `loss` decides which epoch is best."""
         return {}
 
+    def as_validated(self) -> AbstractContextManager[None]:
+        """A block in which the model is the one that `validate` measures."""
+        return nullcontext()
+
     def keep_as_best(self) -> None:
         """Called after each epoch that is the best so far."""
 
@@ -103,11 +109,12 @@ class Loop(ABC, Generic[Batch]):
         progress = self.progress
         started = time.process_time()
         seed = self._rng("step", progress.steps).getrandbits(63)
-        progress.add(self.update(batch, position, seed))
+        progress.add(sums := self.update(batch, position, seed))
         progress.steps += 1
         progress.batch += 1
         progress.sentences += len(batch)
         progress.cpu_s += time.process_time() - started
+        self._report({f"step/{name}": value for name, value in means(sums).items()})
 
     def check_finite(self, what: str, value: float) -> None:
         if not math.isfinite(value):
@@ -153,12 +160,12 @@ class Loop(ABC, Generic[Batch]):
         batches = self.batches(epoch, self._rng("epoch", epoch))
         if not batches:
             raise TreebenchError(f"no training sentence suits this model in epoch {epoch + 1}")
-        for batch in self.runtime.track(batches[progress.batch :], f"epoch {epoch + 1}"):
+        for batch in self.runtime.track(batches[progress.batch :], _Epoch(progress)):
             self._tick()
             if progress.batch and self.budget.after_step(progress):
                 break
             with signals.held():
-                self.step(batch, Position(epoch, progress.batch / len(batches)))
+                self.step(batch, Position(epoch, progress.batch / len(batches), progress.steps))
                 if self._is_time_to_save():
                     self._save()
         dev = self.validate()
@@ -170,7 +177,7 @@ class Loop(ABC, Generic[Batch]):
     def _close_epoch(self, share_done: float, dev: dict[str, float]) -> None:
         progress = self.progress
         self._tick()
-        train = {name: total / count for name, (total, count) in progress.figures.items() if count}
+        train = means(progress.figures)
         epoch = len(progress.history) + (1 if share_done == 1 else share_done)
         progress.history.append(
             {
@@ -184,6 +191,12 @@ class Loop(ABC, Generic[Batch]):
             }
         )
         log.info("epoch %.4g: %s", epoch, _in_words(train=train, dev=dev))
+        named = {f"train/{k}": v for k, v in train.items()} | {
+            f"dev/{k}": v for k, v in dev.items()
+        }
+        if self.runtime.watch:
+            with self.as_validated():
+                self._report({"epoch": epoch, **named})
         if not progress.epochs_since_best:
             self.keep_as_best()
         progress.batch, progress.figures = 0, {}
@@ -193,6 +206,13 @@ class Loop(ABC, Generic[Batch]):
         # A sampler's epochs, which are not validated, are too many and too quick to save each.
         if dev or progress.stopped_by:
             self._save()
+
+    def _report(self, figures: dict[str, float]) -> None:
+        """Tell the watcher. Its time does not count, so it cannot move `trainer.max_minutes`."""
+        if self.runtime.watch:
+            self._tick()
+            self.runtime.watch(self.progress.steps, figures)
+            self._last_tick = time.monotonic()
 
     def _reason_to_stop(self, progress: Progress) -> str | None:
         return "schedule" if self.is_done(progress.history) else self.budget.after_epoch(progress)
@@ -220,6 +240,20 @@ class Loop(ABC, Generic[Batch]):
         if self.runtime.folder:
             records = map(json.dumps, self.progress.history)
             write_lines(self.runtime.folder / HISTORY_FILE, records)
+
+
+@dataclass(frozen=True)
+class _Epoch:
+    """The start of the progress line, with the loss as it stands."""
+
+    progress: Progress
+
+    def __str__(self) -> str:
+        name, loss = (
+            f"epoch {len(self.progress.history) + 1}",
+            means(self.progress.figures).get("loss"),
+        )
+        return name if loss is None else f"{name}, loss {loss:.4f}"
 
 
 def _in_words(**splits: dict[str, float]) -> str:

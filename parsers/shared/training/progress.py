@@ -19,6 +19,8 @@ class Position:
     """Counted from 0."""
     fraction: float
     """The share of this epoch's batches that is done."""
+    step: int = 0
+    """The number of steps that are done, over all epochs."""
 
 
 @dataclass
@@ -54,3 +56,7 @@ class Progress:
         """The epochs since the first lowest dev loss. Without one, the latest is the best."""
         losses = [record["dev"]["loss"] for record in self.history if "loss" in record["dev"]]
         return len(losses) - 1 - losses.index(min(losses)) if losses else 0
+
+
+def means(sums: Sums) -> dict[str, float]:
+    return {name: total / count for name, (total, count) in sums.items() if count}

@@ -1,11 +1,13 @@
 """From overrides to a resolved config: interpolations, tuned options, absolute paths."""
 
 import copy
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import hydra
+from hydra.errors import MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 
 from treebench.config.models import (
@@ -16,15 +18,16 @@ from treebench.config.models import (
 from treebench.config.overrides import (
     as_value,
     hydra_at_work,
+    key_of,
     prepare_overrides,
     with_text_defaults,
 )
 from treebench.config.run_config import RunConfig
 from treebench.config.sections import Provenance, check_shape, fields_of
+from treebench.config.teachers import OWN_KEYS, Teacher
 from treebench.config.user_options import overridden_options, tuned_options
 from treebench.data.trees.heads import own_table
 from treebench.store.identity import digest
-from treebench.store.record import read_record
 from treebench.support.cache import built_once, digest_files
 from treebench.support.errors import TreebenchError
 from treebench.support.files import cache_folder, read_lines, user_path
@@ -67,7 +70,7 @@ def resolve(config: DictConfig, hydra_section: DictConfig) -> RunConfig:
     if digests := _file_digests(values["model"]):
         values["file_digests"] = digests
     if values.get("teacher") is not None:
-        values |= _teachers(values["teacher"])
+        values |= _teachers(values["teacher"], config, hydra_section)
     if not is_built_in(target := values["model"]["_target_"]):
         values["source"] = source_digest(import_parser(target))
     return RunConfig(values)
@@ -134,18 +137,37 @@ def _plain(config: DictConfig, *, resolve: bool) -> dict[str, Any]:
     return {str(key): value for key, value in values.items()}
 
 
-def _teachers(given: object) -> dict[str, Any]:
-    names = given if isinstance(given, list) else str(given).split(",")
-    folders = [user_path(name, "teacher").resolve() for name in names if str(name).strip()]
-    if not folders:
-        raise TreebenchError("teacher= is empty; name one finished run or more")
-    records = [read_record(folder) for folder in folders]
-    for folder, record in zip(folders, records, strict=True):
-        if record.kind == "oracle" or record.imported:
-            raise TreebenchError(f"{folder} holds trees but no parser, so it cannot be a teacher")
+def _teachers(given: object, config: DictConfig, hydra_section: DictConfig) -> dict[str, Any]:
+    """The keys that describe the teachers: finished runs, files of trees, and models to train."""
+    listed = given if isinstance(given, list) else str(given).split(",")
+    names = [str(name).strip() for name in listed if str(name).strip()]
+    if not names:
+        raise TreebenchError("teacher= is empty; name a finished run, a model or a file of trees")
+    found, models = [], {}
+    for name in names:
+        path = user_path(name, "teacher")
+        if path.exists() or not re.fullmatch(r"\w+", name):
+            found.append(Teacher.at(path.resolve()))
+        else:
+            model = _teacher_config(name, config, hydra_section)
+            found.append(Teacher.of_model(name, model))
+            models[name] = {key: model.values[key] for key in OWN_KEYS if key in model.values}
     return {
-        "teacher": [str(folder) for folder in folders],
-        "teacher_digests": sorted(digest([r.group, r.seed, r.source])[:12] for r in records),
-        "teacher_titles": [record.title for record in records],
-        "teacher_saw_trees": any(record.kind == "supervised" for record in records),
+        "teacher": [each.name for each in found],
+        "teacher_digests": sorted(each.digest for each in found),
+        "teacher_titles": [each.title for each in found],
+        "teacher_saw_trees": any(each.saw_trees for each in found),
+        **({"teacher_models": models} if models else {}),
     }
+
+
+def _teacher_config(model: str, student: DictConfig, hydra_section: DictConfig) -> RunConfig:
+    """The model at its defaults, on the student's data."""
+    folders = [each for each in hydra_section.overrides.hydra if key_of(each) == "hydra.searchpath"]
+    try:
+        usual = hydra.compose("config", [f"model={model}", *folders], return_hydra_config=True)
+    except MissingConfigException:
+        raise TreebenchError(f"teacher: {model} is no run, no file and no model") from None
+    own = {key: _plain(usual[key], resolve=False) for key in ("model", "trainer")}
+    values = _plain(student, resolve=False) | own | {"teacher": None, "tuned": None}
+    return resolve(OmegaConf.create(values | {"train_trees": None}), usual.hydra)

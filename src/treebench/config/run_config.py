@@ -220,7 +220,10 @@ class RunConfig:
 
 
 def refuse_idle_options(configs: Sequence[RunConfig]) -> None:
-    """Refuse a `trainer` option that is changed, but that none of a command's models reads."""
+    """Refuse an option that is changed, but that none of a command's models reads."""
+    focused = [each for each in configs if "focus" in (each.provenance.overridden or ())]
+    if focused and not any(each.general.teacher for each in focused):
+        raise TreebenchError("model.focus takes effect only with teacher=; add it")
     for key, usual in _usual_trainer().items():
         changed = [each for each in configs if each.values["trainer"].get(key, usual) != usual]
         if changed and not any(key in _trainer_options(each.parser_class) for each in changed):
@@ -233,7 +236,9 @@ def refuse_idle_options(configs: Sequence[RunConfig]) -> None:
 def _trainer_options(kind: type[Parser] | None) -> set[str]:
     if kind is None or not kind.has_budget:
         return set()
-    return _usual_trainer().keys() - (() if kind.wants_gpu else ("precision", "deterministic"))
+    return _usual_trainer().keys() - (
+        () if kind.wants_gpu else ("precision", "deterministic", "dev_f1")
+    )
 
 
 @cache

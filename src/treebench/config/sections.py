@@ -52,7 +52,9 @@ class Provenance:
     """The model's options that the user set, each with the default that it replaced."""
 
     teacher_digests: list[str] | None = added(None)
-    """The runs that `teacher` named, wherever they now lie."""
+    """A digest of each run, model or file that `teacher` named, wherever it now lies."""
+    teacher_models: dict[str, dict[str, Any]] | None = added(None)
+    """For each teacher that is a model's name, the keys in which its config is not this one."""
     teacher_titles: list[str] | None = added(None)
     teacher_saw_trees: bool = added(False)
 

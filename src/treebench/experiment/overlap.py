@@ -17,6 +17,7 @@ from treebench.config.folders import data_digest
 from treebench.data.prepare.corpus import Corpus, prepare
 from treebench.data.treebanks.options import SPLITS
 from treebench.data.trees.tree import Sentence
+from treebench.experiment.teachers import run_folders
 from treebench.store.formats import FORMAT
 from treebench.store.run_folder import SENTENCES_FILE
 from treebench.support.errors import DamagedFile, TreebenchError
@@ -35,7 +36,7 @@ _NOT_CONTENT = re.compile(r"^\*.*|-[lr][rcs]b-|\W")
 def record_sentences(config: RunConfig, corpus: Corpus) -> None:
     """Write the run's fingerprints. What its teachers trained on counts as its own training."""
     own = _of_corpus(corpus)
-    for folder in map(Path, config.general.teacher or ()):
+    for folder in run_folders(config):
         if (teachers := checked(folder, config, corpus)) is not None:
             own["train"] |= teachers["train"]
     write(config.folder, own)

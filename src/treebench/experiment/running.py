@@ -7,16 +7,19 @@ from pathlib import Path
 
 from treebench.config import RunConfig
 from treebench.config.models import import_parser, source_digest
+from treebench.config.teachers import teacher_configs
 from treebench.data.prepare.corpus import Corpus
 from treebench.experiment import overlap, prediction, text_trees, training
 from treebench.experiment.claiming import check_owner, claimed, make_once
 from treebench.experiment.recording import record
 from treebench.experiment.run_log import logged
 from treebench.store.record import RunRecord, read_record
-from treebench.store.run_folder import CHECKPOINT_FILE, METRICS_FILE, TRIAL_FILE
+from treebench.store.run_folder import CHECKPOINT_FILE, METRICS_FILE, TRIAL_FILE, is_busy
 from treebench.support.errors import DamagedFile, TreebenchError
 
 log = logging.getLogger(__name__)
+
+_WAIT_S = 5
 
 
 def run(config: RunConfig, donors: Sequence[Path] | None = None) -> RunRecord:
@@ -35,6 +38,7 @@ def run(config: RunConfig, donors: Sequence[Path] | None = None) -> RunRecord:
         held_out = prediction.HeldOut.of(config, corpus)
         training.check_lengths(config, "test", held_out.sentences)
         if config.parser_class:
+            _train_teachers(config)
             overlap.record_sentences(working, corpus)
             parser, learnt = training.trained_model(working, corpus, allowed)
             predictions = prediction.parse_held_out(config, parser, corpus, held_out)
@@ -66,6 +70,7 @@ def run_trial(config: RunConfig) -> float:
             learnt = None
         if not learnt:
             with logged(config.folder):
+                _train_teachers(config)
                 learnt = training.train(config, training.new_parser(config, corpus), corpus)
                 training.write_training(path, learnt)
         (config.folder / CHECKPOINT_FILE).unlink(missing_ok=True)
@@ -85,14 +90,28 @@ def finished(config: RunConfig, corpus: Corpus | None = None) -> RunRecord | Non
         return None
 
 
+def _train_teachers(student: RunConfig) -> None:
+    """Make the run of each teacher that is a model's name, or wait for the job that makes it."""
+    for config in teacher_configs(student).values():
+        while not finished(config):
+            try:
+                run(config)
+            except TreebenchError:
+                if not (is_busy(config.folder) or finished(config)):
+                    raise
+                time.sleep(_WAIT_S)
+
+
 def _check_model(config: RunConfig) -> None:
     """Find what is wrong with the model before any data is read or any folder made."""
     general = config.general
-    for key, value in ("train_trees", general.train_trees), ("teacher", general.teacher):
-        if value and not config.learns_from_trees:
-            raise TreebenchError(
-                f"{key} is for supervised parsers, and {config.model_name} is none"
-            )
+    name, kind = config.model_name, config.parser_class
+    if general.train_trees and not config.learns_from_trees:
+        raise TreebenchError(f"train_trees is for supervised parsers, and {name} is none")
+    if general.teacher and not (config.learns_from_trees or (kind and kind.takes_teachers)):
+        raise TreebenchError(
+            f"teacher is for supervised parsers and the neural grammars, and {name} is neither"
+        )
     if config.parser_class:
         parser = training.new_parser(config)
         if config.learns_from_trees:

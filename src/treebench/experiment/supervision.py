@@ -5,11 +5,9 @@ import logging
 import random
 import time
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from treebench.config import RunConfig
-from treebench.config.models import is_built_in
 from treebench.data.prepare.corpus import Corpus
 from treebench.data.trees.heads import HeadTable, load_heads
 from treebench.data.trees.transforms import bare, has_labels
@@ -17,7 +15,7 @@ from treebench.data.trees.tree import Sentence, Tree
 from treebench.eval.diagnostics.dependencies import dependency_scores
 from treebench.eval.diagnostics.labelled import labelled_scores, with_gold_punctuation
 from treebench.eval.ensemble import average
-from treebench.experiment.trained import TrainedParser
+from treebench.experiment import teachers
 from treebench.experiment.training import limited
 from treebench.parsers.base import Parser, Training
 from treebench.parsers.supervised.base import Example, SupervisedParser
@@ -68,7 +66,8 @@ def train(config: RunConfig, parser: Parser, corpus: Corpus) -> Training:
     drawn = draw(len(usable["train"]), general.train_trees, general.seed)
     chosen = [usable["train"][number] for number in drawn]
     # Trees for stopping would have to come out of `train_trees`, where they are of more use.
-    has_dev = student.stops_on_dev and not general.train_trees
+    # A teacher that is a file has trees for the training sentences only.
+    has_dev = student.stops_on_dev and not (general.train_trees or teachers.files(config))
     most = min(general.limit_eval or _STOPPING_TREES, _STOPPING_TREES)
     stopping = limited(usable["dev"], most) if has_dev else []
     if general.teacher:
@@ -150,17 +149,13 @@ def _taught(
     """The teachers' averaged trees, with classes of words in place of tags."""
     parts = ("train", chosen), ("dev", stopping)
     sentences = [getattr(corpus, split)[number] for split, numbers in parts for number in numbers]
-    opinions = []
-    # In a fixed order, so that the order in which they were named cannot break a tie.
-    for teacher in sorted(
-        _teachers(config), key=lambda each: str(each.config.identity(each.config.values))
-    ):
-        shown = sentences
-        if teacher.config.learns_from_trees and teacher.parser.needs_tags:
-            examples = [example for part in parts for example in _annotated(corpus, *part)]
-            shown = _with_tags(sentences, [bare(example.annotated) for example in examples])
-        log.info("parsing %d sentences with the teacher %s", len(shown), teacher.config.title)
-        opinions.append(teacher.parse([(each.forms or each.words, each.tags) for each in shown]))
+
+    def with_real_tags() -> list[Sentence]:
+        examples = [example for part in parts for example in _annotated(corpus, *part)]
+        return _with_tags(sentences, [bare(example.annotated) for example in examples])
+
+    opinions = teachers.parsed(config, sentences, with_real_tags)
+    opinions += [[trees[number] for number in chosen] for trees in teachers.read(config, corpus)]
 
     classes = word_classes(corpus.train)
     examples = []
@@ -171,18 +166,3 @@ def _taught(
         brackets = average(trees, [1] * len(trees)).brackets
         examples.append(Example(untagged, Tree(sentence.words, tags, brackets)))
     return examples[: len(chosen)], examples[len(chosen) :]
-
-
-def _teachers(config: RunConfig) -> list[TrainedParser]:
-    general, teachers = config.general, []
-    for folder in map(Path, general.teacher or ()):
-        target = RunConfig.stored(folder).target
-        if not is_built_in(target) and target not in (general.trust or "").split(","):
-            raise TreebenchError(
-                f"the teacher {folder} needs the class {target}, which is not part of treebench; "
-                f"to import it, pass trust={target}"
-            )
-        teachers.append(
-            TrainedParser(folder, trust=target, device=general.device, threads=general.threads)
-        )
-    return teachers

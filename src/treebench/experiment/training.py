@@ -12,8 +12,9 @@ from pydantic import TypeAdapter, ValidationError
 from treebench.config import RunConfig
 from treebench.data.prepare.corpus import Corpus
 from treebench.data.trees.tree import Sentence
-from treebench.experiment import reuse
+from treebench.experiment import reuse, teachers
 from treebench.experiment.machine import check_device
+from treebench.experiment.watching import watcher
 from treebench.parsers.base import Parser, Training
 from treebench.store import migrate
 from treebench.store.formats import FORMAT
@@ -110,9 +111,14 @@ def train(config: RunConfig, parser: Parser, corpus: Corpus) -> Training:
 
         training = supervision.train(config, parser, corpus)
     else:
-        training = parser.train(corpus.train, dev) or Training(
-            cpu_s=time.process_time() - cpu_started, sentences=len(corpus.train)
-        )
+        sentences = corpus.train
+        if config.general.teacher:
+            sentences = teachers.attach_spans(config, corpus)
+        with watcher(config, parser, corpus) as watch:
+            parser.runtime = dataclasses.replace(parser.runtime, watch=watch)
+            training = parser.train(sentences, dev) or Training(
+                cpu_s=time.process_time() - cpu_started, sentences=len(sentences)
+            )
     if training.wall_s is None:
         training = dataclasses.replace(training, wall_s=time.monotonic() - started)
     if dev and "perplexity" not in training.dev and parser.is_language_model():

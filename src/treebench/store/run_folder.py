@@ -24,6 +24,8 @@ TRIAL_FILE = "trial.json"
 CHECKPOINT_FILE = "checkpoint.safetensors"
 DAMAGED_CHECKPOINT_FILE = "checkpoint.damaged"
 HISTORY_FILE = "history.jsonl"
+DEV_F1_FILE = "dev_f1.jsonl"
+TENSORBOARD_FOLDER = "tensorboard"
 GOLD_FILE = "test.gold"
 FORMS_FILE = "test.forms"
 PREDICTED_FILE = "test.pred"
@@ -53,6 +55,7 @@ TREE_FILES = (GOLD_FILE, *PARTS.values(), LABELLED_GOLD_FILE, LABELLED_PREDICTED
 
 RESULT_FILES = (
     *(METRICS_FILE, TRIAL_FILE, TRAINING_FILE, MODEL_FOLDER, HISTORY_FILE, SENTENCES_FILE),
+    *(DEV_F1_FILE, TENSORBOARD_FOLDER),
     *(CHECKPOINT_FILE, DAMAGED_CHECKPOINT_FILE, *TREE_FILES, FORMS_FILE, FAILURE_FILE, DATA_FILE),
 )
 """A run's results, in the order of deletion: without its record a run never counts as finished."""

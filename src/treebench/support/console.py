@@ -37,12 +37,16 @@ def show_log() -> None:
     logger.propagate = False
 
 
-def track(items: Sequence[Item], description: str) -> Iterator[Item]:
+def track(items: Sequence[Item], description: object) -> Iterator[Item]:
+    """The items, with progress shown. The description is turned into text afresh for each."""
     if sys.stderr.isatty():
         from rich import console, progress
 
-        terminal = console.Console(stderr=True)
-        yield from progress.track(items, description, console=terminal, transient=True)
+        with progress.Progress(console=console.Console(stderr=True), transient=True) as bar:
+            task = bar.add_task(str(description), total=len(items))
+            for item in items:
+                yield item
+                bar.update(task, advance=1, description=str(description))
         return
     started = last_line = time.monotonic()
     for done, item in enumerate(items):
