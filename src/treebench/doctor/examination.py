@@ -67,7 +67,7 @@ def examine(runs: Sequence[dict[str, Any]], is_text_made_up: bool) -> dict[str, 
     if result.attempt("device", lambda: _describe_device(first.runtime())):
         result.attempt("float32", lambda: arithmetic.check_float32(first.runtime()))
         if is_text_made_up:
-            train, source = _made_up_text(first.setting.max_length), "made-up sentences"
+            train, source = made_up_text(first.setting.max_length), "made-up sentences"
         else:
             train, source = first.corpus().train, f"sentences of {first.treebank.name}"
         longest = max(map(len, train), default=0)
@@ -91,7 +91,8 @@ def _describe_device(runtime: Runtime) -> str:
         return f"cpu, {threads} {'thread' if threads == 1 else 'threads'}; {versions}{why}"
 
 
-def _made_up_text(max_length: int) -> list[Sentence]:
+def made_up_text(max_length: int) -> list[Sentence]:
+    """Random sentences with the lengths and the word frequencies of a treebank."""
     rng = random.Random(0)
     words = [f"w{rank}" for rank in range(1, _WORDS + 1)]
     zipf = list(accumulate(1 / rank for rank in range(1, _WORDS + 1)))
