@@ -75,7 +75,7 @@ def test_the_example_trains_resumes_and_is_tabled(outside, monkeypatch):
 
 
 def test_doctor_passes_the_example(outside):
-    assert "slope" in succeed("doctor", *MINE, "dataset=demo").stdout
+    assert "finite differences" in succeed("doctor", *MINE, "dataset=demo").stdout
 
 
 @pytest.mark.slow
