@@ -17,7 +17,7 @@ UNSPACED = (
 """The scripts that are written without spaces, and that ICU has a dictionary for."""
 
 _WIDEST_WRAP = 200
-"""In characters. Longer lines are paragraphs."""
+"""A line of more characters is a paragraph, and was not wrapped."""
 _ENDS_A_SENTENCE = regex.compile(r"\p{Sentence_Terminal}\p{P}*$")
 _JOINS_WITHOUT_SPACE = regex.compile(rf"(\w-|{UNSPACED}|[。、，！？])$")
 # An initial, or a title such as Mr., Dr. or Jl. After these Unicode's rules would end a sentence.

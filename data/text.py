@@ -64,9 +64,9 @@ class TextSentence(NamedTuple):
     line: int
     """The line on which the sentence, or its paragraph, begins."""
     words: Sequence[str]
-    """Empty for a blank line of a file that has one sentence a line."""
+    """The tokens. A blank line of a file that has one sentence a line has none."""
     tags: Sequence[str]
-    """All `X`, unless tags were asked for."""
+    """The tags, which are all `X` unless tags were asked for."""
 
 
 def read_text(
@@ -95,7 +95,7 @@ def split_text(text: str, text_format: TextFormat = "auto") -> list[Sequence[str
 def sentences_in(
     lines: Lines, path: Path, text_format: TextFormat = "auto", *, tagged: bool = False
 ) -> Iterator[TextSentence]:
-    """As `read_text`, from numbered lines. `path` names their source in messages."""
+    """The sentences in numbered lines. `path` names their source in messages."""
     lines = iter(lines)
     head = list(islice(lines, _SAMPLE_LINES))
     sample = [line[-_SAMPLE_CHARACTERS:] for _, line in head]
@@ -169,7 +169,7 @@ def _is_running(rows: Sequence[Sequence[str]], tokens: Sequence[str]) -> bool:
 
 
 def _is_uncut(token: str, *, is_last: bool) -> bool:
-    """Within a line, a capital and a full stop are more likely an abbreviation, such as `Inc.`"""
+    """Whether a tokeniser would have cut the token. Within a line, `Inc.` stays whole."""
     if _WITH_FULL_STOP.fullmatch(token):
         return is_last or (len(token) > 4 and not token[0].isupper())
     return bool(_UNCUT.search(token))

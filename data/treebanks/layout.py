@@ -53,3 +53,10 @@ class Layout:
             ]
             for split, paths in files.items()
         }
+
+
+class TextAlone(Layout):
+    """No treebank, even if a folder under `$TREEBENCH_DATA` has the text's name."""
+
+    def has_files(self, treebank: Treebank) -> bool:
+        return False

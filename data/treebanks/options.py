@@ -27,7 +27,7 @@ class Treebank:
 
     name: str
     layout: Literal[
-        "craft", "ctb", "custom", "demo", "keyaki", "prepared", "ptb", "spmrl", "wsj_sample"
+        "craft", "ctb", "custom", "demo", "keyaki", "prepared", "ptb", "spmrl", "text", "wsj_sample"
     ]
     root: str | None
     download: dict[str, str] | None
@@ -67,6 +67,8 @@ class Treebank:
             raise TreebenchError("dataset.download needs the keys `url` and `sha256`")
         if self.punctuation_tags is None and self.layout != "prepared":
             raise TreebenchError("dataset.punctuation_tags must be a list; [] if there are none")
+        if self.layout == "text" and not self.text:
+            raise TreebenchError("dataset.layout=text needs dataset.text")
         if self.text and self.layout == "prepared":
             raise TreebenchError(
                 "dataset=prepared cleans nothing, so it takes no dataset.text; use dataset=custom"

@@ -5,7 +5,7 @@ from treebench.data.treebanks.ctb import ChineseTreebank
 from treebench.data.treebanks.custom import Custom, Prepared
 from treebench.data.treebanks.demo import Demo
 from treebench.data.treebanks.keyaki import Keyaki
-from treebench.data.treebanks.layout import Layout
+from treebench.data.treebanks.layout import Layout, TextAlone
 from treebench.data.treebanks.options import Treebank
 from treebench.data.treebanks.penn import PennTreebank, WsjSample
 from treebench.data.treebanks.spmrl import Spmrl
@@ -19,6 +19,7 @@ _LAYOUTS = {
     "prepared": Prepared(),
     "ptb": PennTreebank(),
     "spmrl": Spmrl(),
+    "text": TextAlone(),
     "wsj_sample": WsjSample(),
 }
 

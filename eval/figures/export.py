@@ -31,17 +31,17 @@ class NoFont(TreebenchError):
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    """Figures are made and saved within this, whatever the user's `matplotlibrc` says."""
+    """The settings under which figures are made and saved, whatever `matplotlibrc` says."""
     # A `$` in a word is a dollar, and an SVG's text stays text.
     ours = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "treebench"}
     with matplotlib.style.context(["default", ours]), warnings.catch_warnings():
-        # Only in an SVG, whose viewer brings the font. Other formats are checked.
+        # A glyph may be missing only in an SVG, whose viewer brings its own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         yield
 
 
 def export(figure: Figure, kind: str, *, tight: bool = False) -> bytes:
-    """`kind` is `svg`, `pdf` or `png`. With `tight`, the page is fitted to what is drawn."""
+    """The figure as `svg`, `pdf` or `png`. With `tight`, the page is fitted to what is drawn."""
     content = io.BytesIO()
     width, height = figure.get_size_inches()
     with _embedding([figure], kind):

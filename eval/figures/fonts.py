@@ -16,13 +16,13 @@ _BOXES = "Last Resort High-Efficiency"
 @dataclass(frozen=True)
 class Fonts:
     families: list[str]
-    """A character is set in the first that has it."""
+    """The font families in order. A character is set in the first that has it."""
     lacking: list[str]
     """The characters that no installed font has."""
     are_truetype: bool
 
     def measure(self, text: str, size: float) -> float:
-        """The width in points. A character without a font is taken to be square."""
+        """The text's width in points. A character without a font is taken to be square."""
         known = "".join(character for character in text if character not in self.lacking)
         font = font_manager.FontProperties(family=self.families, size=size)
         width = TextToPath().get_text_width_height_descent(known, font, False)[0] if known else 0
@@ -63,7 +63,7 @@ def _lacking(font: FT2Font, characters: Iterable[str]) -> list[str]:
 
 
 def _is_truetype(font: FT2Font) -> bool:
-    """Version 0.5 of this table belongs to fonts with PostScript outlines."""
+    """Whether the font has TrueType outlines. With PostScript ones, `maxp` has version 0.5."""
     table = font.get_sfnt_table("maxp")
     return table is not None and table["version"][0] >= 1
 

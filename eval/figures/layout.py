@@ -14,7 +14,7 @@ from treebench.data.trees.tree import NO_LABEL, Span, Tree
 from treebench.eval.figures.pens import INK, LEG, MARKS, PLAIN, SOFT, Pen
 
 Measure = Callable[[str, float], float]
-"""The width of a text at a size."""
+"""A function that gives the width of a text at a size."""
 
 _WORD_SIZE, _LABEL_SIZE, _TAG_SIZE = 10, 8, 7
 _GAP = 8
@@ -61,7 +61,7 @@ class Drawing:
             self.texts.append(Lettering(x, y, text, size, colour, self.measure(text, size)))
 
     def bounds(self) -> tuple[float, float, float, float]:
-        """Left, bottom, width and height, with a margin."""
+        """The drawing's left, bottom, width and height, with a margin."""
         xs = [each.x + side * each.width / 2 for each in self.texts for side in (-1, 1)]
         xs += [x for each in self.rules for x in (each.x, each.x + each.right)]
         ys = [y for each in self.texts for y in (each.y - each.size / 4, each.y + each.size)]
@@ -79,7 +79,7 @@ class Node(NamedTuple):
 
 
 def lay_out(tree: Tree, gold: Tree | None, measure: Measure) -> Drawing:
-    """A tree stands on its words. If a gold tree stands there, it hangs from them instead."""
+    """Draw the tree above its words; or the gold tree above them, and the tree hanging below."""
     upper = nodes(gold, tree, is_gold=True) if gold else nodes(tree)
     lower = nodes(tree, gold) if gold else []
     words, tags = (gold or tree).words, _unless_blank((gold or tree).tags)
@@ -126,7 +126,7 @@ def is_right_to_left(words: Sequence[str]) -> bool:
 
 
 def nodes(tree: Tree, other: Tree | None = None, *, is_gold: bool = False) -> list[Node]:
-    """Copies of a bracket become one node, whose label says how many they are."""
+    """The brackets to draw. Copies of one become a single node, whose label counts them."""
     theirs = set(other.spans()) if other else set()
     labels = _unless_blank([label for _, _, label in tree.brackets])
     found = []
@@ -157,7 +157,7 @@ def _unless_blank(labels: Sequence[str]) -> Sequence[str]:
 def _draw(
     drawing: Drawing, tree: Sequence[Node], centres: Sequence[float], base: float, direction: int
 ) -> None:
-    # By its first word, each subtree drawn so far: its end, its x, and how far it has risen.
+    # Each subtree drawn so far is kept under its first word, with its end, its x and its height.
     tops = {start: (start + 1, x, 0.0) for start, x in enumerate(centres)}
     for start, end, label, mark in reversed(tree):
         children = [tops.pop(start)]
@@ -174,11 +174,11 @@ def _draw(
         if length := max(abs(last - first), _SHORTEST_BAR if mark else 0):
             drawing.rules.append(Rule(middle - length / 2, y, length, 0, pen))
         drawing.write(middle, y + (3 if direction > 0 else -9), label, _LABEL_SIZE, pen.colour)
-        tops[start] = (end, middle, height + _LABEL_HEIGHT * bool(label))
+        tops[start] = (end, middle, height + (_LABEL_HEIGHT if label else 0))
 
 
 def _draw_key(drawing: Drawing, drawn: Sequence[Node]) -> None:
-    """A key to the marks that occur in this drawing."""
+    """Add a key to the marks that occur in this drawing."""
     entries: list[tuple[Pen | None, str]] = [
         (pen, pen.meaning) for mark, pen in MARKS.items() if any(n.mark == mark for n in drawn)
     ]

@@ -6,15 +6,15 @@ INK = "#1d2430"
 SOFT = "#5b6472"
 FAINT = "#aab1bb"
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK)
-"""For the lines of a plot: Okabe and Ito's colours, which colour-blind readers can tell apart."""
+"""The colours of a plot's lines: Okabe and Ito's, which colour-blind readers can tell apart."""
 
 
 class Pen(NamedTuple):
     colour: str
     width: float
-    """In points, as are the dashes."""
+    """The line's width in points."""
     dashes: tuple[float, ...] = ()
-    """A dash and a gap."""
+    """The lengths of a dash and of a gap, in points."""
     meaning: str = ""
 
 
@@ -28,12 +28,12 @@ MARKS = {
     "extra": Pen("#b97100", 2, (1.5, 1.5), "wrong, crosses nothing"),
     "trivial": Pen(SOFT, 0.6, (), "one word, or the whole sentence"),
 }
-"""How a bracket compares with the other tree. Print in grey still tells them apart on each side."""
+"""The pens that say how a bracket compares with the other tree. The dashes serve print in grey."""
 
 CONFIDENCE = {
     "sure": Pen("#12805c", 2, (), "80 or more"),
     "likely": Pen("#0b62a4", 2, (4, 2), "50 to 79"),
     "doubtful": Pen("#b97100", 2, (1.5, 1.5), "under 50"),
 }
-"""How probable the parser finds a bracket, where there is no gold tree."""
+"""The pens that say how probable the parser finds a bracket, where there is no gold tree."""
 LEAST_CONFIDENCE = {"sure": 80, "likely": 50, "doubtful": 0}

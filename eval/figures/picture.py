@@ -13,7 +13,7 @@ _MACROS = r"""\setlength{\unitlength}{1pt}%
 \makebox[0pt]{\treebenchfit{#3pt}}}%
 \def\treebenchrule#1#2#3{\textcolor[HTML]{#1}{\rule{#2pt}{#3pt}}}%"""
 _SLACK = 6
-"""Points by which a text may outgrow its measure: less than the gap between words."""
+"""The points by which a text may outgrow its measured width: less than the gap between words."""
 
 
 def picture(drawing: Drawing) -> Iterator[str]:

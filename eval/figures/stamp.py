@@ -12,7 +12,7 @@ from treebench.support.errors import TreebenchError
 from treebench.support.files import atomic
 
 BLANK_STAMP = "treebench 0000000000000000"
-"""A writer puts this in the file's metadata, before any text of the user's."""
+"""The stamp that a writer puts in the file's metadata, before any text of the user's."""
 
 _STAMP = re.compile(rb"treebench [0-9a-f]{16}")
 _BINARY = (b"%PDF", b"\x89PNG")

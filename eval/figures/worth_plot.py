@@ -16,7 +16,7 @@ _LINES_OF_TEXT = 24
 
 @house_style()
 def plot(comparison: Comparison, kind: str) -> bytes:
-    """A band reaches from the worst draw or seed to the best."""
+    """The plot as a file's bytes. Each line's band reaches from its worst seed to its best."""
     figure = Figure((5, 3.8))
     axes = figure.subplots()
     lines = []
@@ -57,7 +57,7 @@ def plot(comparison: Comparison, kind: str) -> bytes:
 
 
 def _spread_out(falling: Sequence[float], gap: float, bottom: float) -> list[float]:
-    """Heights for labels: each is raised from its level until it is `gap` above the one below."""
+    """The labels' heights. Each is raised from its level until it is `gap` above the one below."""
     heights = [bottom - gap]
     for wanted in reversed(falling):
         heights.append(max(wanted, heights[-1] + gap))

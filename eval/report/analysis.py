@@ -1,4 +1,4 @@
-"""What trees show beyond their scores."""
+"""Measures of predicted trees beyond their F1: by length, by branching side, and agreement."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -21,13 +21,13 @@ SIDES = {
 """Where a constituent may stand in its parent."""
 
 BANDS = ((3, 4), (5, 6), (7, 10), (11, 15), (16, 20), (21, 30), (31, 40), (41, None))
-"""Of sentence length. Shorter sentences leave a parser no choice."""
+"""The bands of sentence length. Shorter sentences leave a parser no choice."""
 
 Band = tuple[int, int | None]
 
 
 def f1_by_length(counts: Tally) -> dict[str, dict[Band, float]]:
-    """By metric, the F1 in each band that has a sentence."""
+    """The F1 in each band that has a sentence, by metric and then by band."""
     bands = {(low, high): counts.between(low, high or inf) for low, high in BANDS}
     return {
         name: {band: within.score(metric) or 0 for band, within in bands.items() if within}
@@ -51,6 +51,7 @@ def sides(trees: Sequence[Tree]) -> Counter[str]:
 
 
 def numbered_spans(trees: Sequence[Tree]) -> NDArray[np.int64]:
+    """Each span that the scorer counts as one number, which also tells its sentence."""
     size = max(map(len, trees)) + 1
     numbers = {
         (number * size + start) * size + end

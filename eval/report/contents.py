@@ -14,7 +14,7 @@ from treebench.eval.tables.layout import Table
 Track = Callable[[Sequence[Any], str], Iterable[Any]]
 
 _LONGEST_NAME = 80
-"""In bytes. A figure's file has two such names, and file systems allow it 255."""
+"""The limit in bytes. A figure's file name joins two names, and file systems allow it 255."""
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,11 @@ class Contents:
     found: RunsFolder
     tables: list[Table]
     shown: dict[View, list[Findings]]
-    """Every view, and its rows that are shown at first."""
+    """The rows that each view shows until the reader chooses others."""
     looks: dict[str, Look]
     tunings: list[Tuning]
     unread: list[str]
-    """Damaged files, without which their runs still count."""
+    """The damaged files whose runs still count without them."""
 
     @property
     def names(self) -> dict[View, str]:
@@ -34,7 +34,7 @@ class Contents:
 
 
 def gather(tables: list[Table], found: RunsFolder, track: Track, *, all_rows: bool) -> Contents:
-    """A run whose trees are damaged is taken out of `tables`, and added to `found.damaged`."""
+    """Read every run's trees. A damaged run moves from `tables` to `found.damaged`."""
     extras = RunsFolder(found.root)
     columns = [(table, column) for table in tables for column in table.columns]
     shown = {
@@ -47,7 +47,7 @@ def gather(tables: list[Table], found: RunsFolder, track: Track, *, all_rows: bo
 
 
 def file_names(texts: Iterable[str]) -> list[str]:
-    """For each text a name that any file system, shell and LaTeX takes. No two are alike."""
+    """A distinct name for each text, which any file system, shell and LaTeX will take."""
     names: dict[str, str] = {}
     for text in texts:
         plain = re.sub(r"[^\w-]+", "_", text).strip("_-")

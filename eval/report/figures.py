@@ -24,7 +24,7 @@ Recipe = tuple[str, Callable[[], Plot]]
 
 @house_style()
 def write_figures(contents: Contents, folder: Path, metric: str | None, track: Track) -> int:
-    """Returns their number. No file is written unless all of them may be."""
+    """Write each plot, and return how many there are. If one file is the user's, write none."""
     recipes = list(_recipes(contents, metric))
     for name, _ in recipes:
         for kind in KINDS:
@@ -99,7 +99,7 @@ def _titled(make: Callable[[], Plot], title: str) -> Callable[[], Plot]:
 
 
 def _with_key(plot: Plot) -> Plot:
-    """Under the plot, in as many columns as its width has room for."""
+    """Put the key under the plot, in as many columns as the plot's width has room for."""
     if plot.key:
         labels = [entry.label for entry in plot.key]
         inches = 0.6 + 0.062 * max(map(len, labels))

@@ -1,4 +1,4 @@
-"""As plots for files, what the page shows as tables: branching, recall and agreement."""
+"""The plots of branching, recall and agreement, which the page shows as tables instead."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from treebench.eval.report.plots import KeyEntry, Plot
 
 SIDE_COLOURS = {"left": "#0b62a4", "middle": "#c3c9d1", "right": "#b95a00"}
 NARROWEST_NAMED_SHARE = 7
-"""In percent. A narrower bar has no room for its figure."""
+"""A bar of a smaller percentage has no room for its figure."""
 
 _SHADES = LinearSegmentedColormap.from_list("heat", ["#ffffff", "#79a9cd"])
 _ROW_INCHES, _CELL_INCHES = 0.22, 0.48
@@ -54,7 +54,7 @@ def heat(
 
 
 def _rows(names: Sequence[str], inches: float, meaning: str) -> tuple[Figure, Axes]:
-    """The axes fill the figure. Their labels lie outside it, and the page grows to hold them."""
+    """A figure with a row for each name. Its labels lie outside, so export it with `tight`."""
     figure = Figure((inches, _ROW_INCHES * len(names)))
     axes = figure.add_axes((0, 0, 1, 1), frameon=False)
     axes.set_yticks(np.arange(len(names)) + 0.5, names)

@@ -8,13 +8,13 @@ import matplotlib
 from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
-# Every plot names its groups alike, asks for a font that the page does not use, and sets a style
-# that would reach the whole page.
+# Matplotlib's SVG has group identifiers that would clash, a font that the page does not use, and a
+# style sheet that would apply to the whole page.
 _UNWANTED = re.compile(r'(?<=<g) id="[^"]*"|font-family: [^;"]*;? ?|<style.*?</style>', re.DOTALL)
 
 
 class Inliner:
-    """For the plots of one page, within which their identifiers must not clash."""
+    """Turns the plots of one page into SVG elements whose identifiers do not clash."""
 
     def __init__(self) -> None:
         self._numbers = count()

@@ -7,7 +7,7 @@ from treebench.eval.figures.pens import COLOURS
 from treebench.eval.report.views import Findings, View
 
 FEW_ROWS = 10
-"""A view with no more than these shows them all."""
+"""A view with this many rows or fewer shows them all."""
 BEST_ROWS = 6
 
 GREY = "#7b8491"
@@ -19,13 +19,13 @@ _DISTINCT_LOOKS = len(COLOURS) * len(_DASHES) * len(_MARKERS)
 class Look(NamedTuple):
     colour: str
     dashes: tuple[float, ...] | None = ()
-    """Lengths of dashes and gaps, in line widths. None for no line."""
+    """The lengths of dashes and gaps, in line widths. None draws no line."""
     marker: str = ""
-    """As matplotlib names it."""
+    """Matplotlib's code for the marker."""
 
 
 def nth_look(number: int) -> Look:
-    """Once the colours are used up, they return with other lines and markers."""
+    """The looks in order. Once the colours are used up, they return with new lines and markers."""
     lap, index = divmod(number, len(COLOURS))
     return Look(COLOURS[index], _DASHES[lap % len(_DASHES)], _MARKERS[lap % len(_MARKERS)])
 
@@ -34,17 +34,17 @@ def usual_rows(view: View) -> list[Findings]:
     """The baselines and the best models, unsupervised ones before supervised ones."""
     if len(view.findings) <= FEW_ROWS:
         return view.findings
-    models = [each for each in view.findings if not _is_yardstick(each)]
+    models = [each for each in view.findings if not _is_baseline(each)]
     models.sort(key=lambda each: (not each.row.competes, -each.mean(view.metric)))
     return [each for each in view.findings if each not in models[BEST_ROWS:]]
 
 
 def assign_looks(shown: Mapping[View, Sequence[Findings]]) -> dict[str, Look]:
-    """By row's key, so that a row looks the same in every view. Those shown choose first."""
+    """One look for each row's key, the same in every view. The rows in `shown` choose first."""
     first = [each for findings in shown.values() for each in findings]
     rows = {each.key: each for each in [*first, *(e for view in shown for e in view.findings)]}
     # Baselines are grey while there are dashes to tell them apart.
-    plain = [key for key, each in rows.items() if _is_yardstick(each)][: len(_DASHES)]
+    plain = [key for key, each in rows.items() if _is_baseline(each)][: len(_DASHES)]
     looks = {key: Look(GREY, dashes) for key, dashes in zip(plain[::-1], _DASHES, strict=False)}
     for key in [key for key in rows if key not in looks]:
         taken = _looks_beside(key, (view.findings for view in shown), looks)
@@ -57,10 +57,10 @@ def assign_looks(shown: Mapping[View, Sequence[Findings]]) -> dict[str, Look]:
 def _looks_beside(
     key: str, views: Iterable[Sequence[Findings]], looks: Mapping[str, Look]
 ) -> set[Look]:
-    """Those of the rows that share any of these views with this row."""
+    """The looks of the rows that stand beside the row `key` in any of these views."""
     groups = [{each.key for each in findings} for findings in views]
     return {looks[other] for group in groups if key in group for other in group & looks.keys()}
 
 
-def _is_yardstick(findings: Findings) -> bool:
+def _is_baseline(findings: Findings) -> bool:
     return findings.row.kind in ("baseline", "oracle")

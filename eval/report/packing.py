@@ -15,7 +15,7 @@ Confidence = Sequence[int | None]
 
 
 def pack_gold(trees: Sequence[Tree], forms: Sequence[Sequence[str]] | None) -> str:
-    """The page shows `forms`, the treebank's spelling, and searches the prepared words too."""
+    """Gold trees. The page shows `forms`, the treebank's spelling, and searches both spellings."""
     words = [tree.words for tree in trees]
     return _pack(
         words=forms or words,
@@ -72,6 +72,6 @@ def _labels(trees: Sequence[Tree]) -> list[list[str]]:
 
 
 def _pack(**content: object) -> str:
-    """Base 64 also keeps a corpus's text from ever being read as HTML."""
+    """Gzipped JSON in base 64, which also keeps a corpus's text from being read as HTML."""
     text = json.dumps(content, ensure_ascii=False, separators=(",", ":"))
     return base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()

@@ -26,11 +26,11 @@ _SUPERVISED_METRICS = ("labelled", "dependencies")
 
 @house_style()
 def render(contents: Contents, metric: str | None) -> str:
-    """The page opens with `metric`, or else with each protocol's own, in the largest view."""
+    """The page, which opens on its largest view, with `metric` or else the protocol's own."""
     found, tables = contents.found, contents.tables
     runs = [run for t in tables for row in t.rows for s in row.systems.values() for run in s.runs]
     seeds = [seed for view in contents.shown for each in view.findings for seed in each.seeds]
-    # Views with and without post-processing share their gold trees, and some runs their trees.
+    # Views with and without post-processing share their gold trees, so each is packed once.
     trees = [*(view.gold.packed for view in contents.shown), *(seed.packed for seed in seeds)]
     packs = {packed: f"pack-{number}" for number, packed in enumerate(dict.fromkeys(trees))}
     views = list(contents.shown)
@@ -74,7 +74,7 @@ def _sheet(table: Table, found: RunsFolder) -> Sheet:
 def _index(
     contents: Contents, view: View, metric: str | None, packs: dict[str, str]
 ) -> dict[str, Any]:
-    """What the scripts know of a view."""
+    """The facts about a view that the page's scripts need."""
 
     def arguments(seed: Seed) -> str:
         folder = f"./{seed.run.folder.relative_to(contents.found.root)}"

@@ -1,4 +1,4 @@
-"""The plots that both the page and the files have. Each of those sets the key in its own way."""
+"""The plots that both the page and the files have. Those two each draw the key themselves."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -10,19 +10,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator
 
+from treebench.eval.figures.pens import COLOURS, MARKS
 from treebench.eval.report.analysis import Band
-from treebench.eval.report.looks import COLOURS, GREY, Look, nth_look
+from treebench.eval.report.looks import GREY, Look, nth_look
 from treebench.eval.report.training import Curves, Tuning
 from treebench.eval.report.views import Findings, View
-
-_RED = "#c9252d"
 
 
 class KeyEntry(NamedTuple):
     label: str
     look: Look
     row: int | None = None
-    """Its place in the view. What is drawn for that row has the identifier `row-N`."""
+    """The row's place in the view. The lines that are drawn for it have the identifier `row-N`."""
 
 
 class Plot(NamedTuple):
@@ -66,7 +65,10 @@ def learning(curves: Curves) -> Plot:
 
 
 def language_models(findings: Sequence[Findings]) -> list[list[Findings]]:
-    """The rows of each model that has two perplexities or more. Models do not count it alike."""
+    """The rows with perplexities, grouped by model, since two models' cannot be compared.
+
+    A model with only one perplexity is left out.
+    """
     by_model = defaultdict(list)
     for each in findings:
         if _points(each):
@@ -94,7 +96,7 @@ def trials(tuning: Tuning, best: int) -> Plot:
     figure, axes = _axes("trial", f"dev {tuning.objective}")
     numbers, values = list(tuning.finished), list(tuning.finished.values())
     dot, line = Look(GREY, None, "o"), Look(COLOURS[0])
-    winner, cross = Look(COLOURS[1], None, "D"), Look(_RED, None, "x")
+    winner, cross = Look(COLOURS[1], None, "D"), Look(MARKS["crossing"].colour, None, "x")
     axes.plot(numbers, values, **line_style(dot))
     axes.step(numbers, list(accumulate(values, min)), where="post", **line_style(line))
     axes.plot(best, tuning.finished[best], **line_style(winner))
@@ -121,7 +123,7 @@ def _entry(view: View, findings: Findings, looks: Mapping[str, Look]) -> KeyEntr
 
 
 def _points(findings: Findings) -> list[tuple[int, float, dict[str, float]]]:
-    """For each seed that has one, its dev perplexity and its F1 by metric."""
+    """The seed, the dev perplexity and the F1 by metric, of each run that has a perplexity."""
     return [
         (seed.run.seed, perplexity, seed.f1)
         for seed in findings.seeds
@@ -161,7 +163,7 @@ def _axes(x: str, y: str, inches: tuple[float, float] = (3.8, 2.5)) -> tuple[Fig
 
 
 def _fit_scale(axes: Axes) -> None:
-    """One diverged trial or first epoch should not flatten all the rest."""
+    """Use a log scale where one diverged trial or a first epoch would flatten all the rest."""
     low, high = axes.dataLim.intervaly
     if 0 < low < high / 5:
         axes.set_yscale("log")

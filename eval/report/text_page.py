@@ -12,7 +12,7 @@ from treebench.eval.report.rendering import render_page
 
 _MOST_PHRASES = 100
 _LONGEST_PHRASE = 8
-"""In tokens. A longer constituent that recurs is a repeated passage, and no phrase."""
+"""A recurring constituent of more tokens is a repeated passage rather than a phrase."""
 
 
 class Phrase(NamedTuple):
@@ -25,7 +25,7 @@ class Phrase(NamedTuple):
 def render_text(
     title: str, about: Sequence[str], trees: Sequence[Tree], confidence: Sequence[Confidence]
 ) -> str:
-    """`about` goes under the title. `confidence` is empty if the model gives none."""
+    """The page. `about` goes under its title. `confidence` is empty if the model gives none."""
     return render_page(
         "text",
         {**pens.CONFIDENCE, "plain": pens.PLAIN},

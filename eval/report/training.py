@@ -14,7 +14,7 @@ from treebench.store.run_folder import HISTORY_FILE, JOURNAL_FILE
 class Curves:
     measure: str
     by_seed: dict[int, list[tuple[float, float]]]
-    """Epoch and value."""
+    """Each seed's points, as an epoch and a value."""
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,12 @@ class Tuning:
     finished: dict[int, float]
     """The objective on dev, by trial number."""
     failed: dict[int, str]
-    """The cause, by trial number."""
+    """The cause of each failure, by trial number."""
     open: int
     best: int | None
     """The best trial's number."""
     options: str
-    """The best trial's."""
+    """The best trial's options."""
 
 
 def learning_curves(system: System, found: RunsFolder) -> Curves | None:

@@ -36,11 +36,11 @@ _WHY_ABSENT = {
 
 
 class Seed(NamedTuple):
-    """What is kept of one run's trees."""
+    """What the report keeps of one run's trees."""
 
     run: Run
     f1: dict[str, float]
-    """By metric."""
+    """The F1 over all lengths, by metric."""
     by_length: dict[str, dict[Band, float]]
     spans: NDArray[np.int64]
     """A number for each distinct span that counts, over all sentences."""
@@ -49,18 +49,18 @@ class Seed(NamedTuple):
 
 @dataclass(eq=False)
 class Findings:
-    """About one row of a table."""
+    """What the trees of one row of a table show."""
 
     row: Row
     seeds: list[Seed] = field(default_factory=list)
     curves: Curves | None = None
     sides: Counter[str] = field(default_factory=Counter)
     found_spans: FoundSpans = field(default_factory=FoundSpans)
-    """Over all the seeds together, as are the sides."""
+    """The gold spans that were found. Like `sides`, it sums over the seeds."""
 
     @property
     def key(self) -> str:
-        """What stands for the row in every view, and in the page's address."""
+        """The row's name in every view, and in the page's address."""
         return ":".join([self.row.model, *self.row.options])
 
     def mean(self, metric: str) -> float:
@@ -87,7 +87,7 @@ class Recalls(NamedTuple):
     gold: dict[Any, int]
     """The number of gold constituents, by label or width."""
     percent: list[list[float]]
-    """By row, then by label or width."""
+    """The recall by row, and then by label or width."""
 
 
 @dataclass(eq=False)
@@ -103,12 +103,14 @@ class View:
     @property
     def title(self) -> str:
         table = self.table
-        parts = [table.data, *["dev set"] * (table.split == "dev"), table.protocol]
-        return ", ".join([*parts, self.column.heading, *["post-processed"] * (self.part != "raw")])
+        split = "dev set" if table.split == "dev" else ""
+        part = "" if self.part == "raw" else "post-processed"
+        parts = table.data, split, table.protocol, self.column.heading, part
+        return ", ".join(filter(None, parts))
 
     @property
     def metric(self) -> str:
-        """The one that the protocol's paper gives first."""
+        """The metric that the protocol's paper gives first."""
         return paper_of(self.table.protocol).metrics[0]
 
     def absences(self) -> Iterator[str]:
@@ -119,7 +121,7 @@ class View:
             if runs and self.part not in runs[0].scores:
                 yield f"{row.label} is not in this view: it {_WHY_ABSENT[self.part]}."
             elif lost := [str(run.seed) for run in runs if run.folder not in here]:
-                seeds = f", seed {', '.join(lost)}," * runs[0].record.uses_seed
+                seeds = f", seed {', '.join(lost)}," if runs[0].record.uses_seed else ""
                 yield f"{row.label}{seeds} is not in this view: its trees were not kept."
 
     @cached_property
@@ -144,7 +146,7 @@ class View:
 
 @contextmanager
 def _without_collection() -> Iterator[None]:
-    """Trees are millions of tuples without a cycle, which Python would search again and again."""
+    """Pause garbage collection, which would search the trees' millions of tuples in vain."""
     gc.disable()
     try:
         yield
@@ -154,9 +156,10 @@ def _without_collection() -> Iterator[None]:
 
 @_without_collection()
 def read_views(table: Table, column: Column, found: RunsFolder, extras: RunsFolder) -> list[View]:
-    """A run whose trees are damaged is taken out of the table, and recorded in `found`.
+    """The column's views: of raw trees, and of post-processed ones.
 
-    Damage that casts no doubt on a run's scores is recorded in `extras`.
+    A run whose trees are damaged is taken out of the table, and recorded in `found`. Damage that
+    casts no doubt on a run's scores is recorded in `extras`.
     """
     rows = [row for row in table.rows if column in row.systems]
     runs = [run for row in rows for run in row.systems[column].runs]
@@ -189,7 +192,7 @@ def read_views(table: Table, column: Column, found: RunsFolder, extras: RunsFold
 def _read_predictions(
     run: Run, gold: Sequence[Tree], found: RunsFolder
 ) -> dict[str, tuple[list[Tree], Tally]] | None:
-    """By part. Empty if only the run's record was kept, and None if its trees are damaged."""
+    """The run's trees by part: none if only its record was kept, and None if they are damaged."""
     kept = [part for part in run.scores if (run.folder / PARTS[part]).exists()]
     parts = {}
     for part in kept:
@@ -199,7 +202,7 @@ def _read_predictions(
 
 
 def _read_gold(runs: Sequence[Run], extras: RunsFolder) -> Sequence[Tree]:
-    """All these runs have the same gold trees, so the first sound copy will do."""
+    """The first sound copy of the gold trees, which all these runs share."""
     for run in runs:
         if (path := run.folder / GOLD_FILE).exists():
             with extras.reading(path):
@@ -210,7 +213,7 @@ def _read_gold(runs: Sequence[Run], extras: RunsFolder) -> Sequence[Tree]:
 def _read_forms(
     runs: Sequence[Run], gold: Sequence[Tree], extras: RunsFolder
 ) -> list[tuple[str, ...]] | None:
-    """Runs of format 1 did not keep them, but any later run on the same sentences did."""
+    """The treebank's spelling, from any run that has kept it. Runs of format 1 have not."""
     for run in runs:
         if (path := run.folder / FORMS_FILE).exists():
             with extras.reading(path):

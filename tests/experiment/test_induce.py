@@ -1,13 +1,27 @@
 """`treebench induce`, and any other run on text alone."""
 
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 import pytest
+from nltk.tokenize import TreebankWordDetokenizer
 
-from tests.helpers import call, error_line, saved_in, small_overrides, succeed
+from tests.helpers import (
+    call,
+    error_line,
+    load_corpus,
+    needs_data,
+    saved_in,
+    small_overrides,
+    succeed,
+    write_bank,
+)
+from treebench.data.protocols import CORRECTED
 from treebench.data.treebanks import demo
 from treebench.data.trees.brackets import read_trees
+from treebench.eval.scores import score
+from treebench.experiment.induction import BEST_MODEL
 from treebench.store.record import read_record
 
 SENTENCES = [
@@ -65,6 +79,13 @@ def test_a_folder_is_read_in_order_without_the_results_that_lie_in_it():
         assert "1 files were not read, such as cover.jpg" in result.stderr
 
 
+def test_a_treebank_that_has_the_texts_name_is_not_read(project, monkeypatch):
+    write_bank(project / "treebanks/book")
+    monkeypatch.setenv("TREEBENCH_DATA", str(project / "treebanks"))
+    succeed("induce", "book.txt", *QUICK)
+    assert words_in("book_trees") == SENTENCES
+
+
 def test_a_result_is_replaced_only_on_request():
     succeed("induce", "book.txt", *QUICK)
     Path("book.txt").write_text(prose(SENTENCES[:20]))
@@ -108,3 +129,43 @@ def test_dataset_text_alone_keeps_punctuation_and_writes_trees_with_their_confid
     (folder / "trees.txt").unlink()
     succeed(*run)
     assert words_in(folder) == SENTENCES
+
+
+@needs_data
+@pytest.mark.slow
+def test_icon_as_paragraphs_scores_as_the_treebank_does():
+    """The figures of docs/text.md. `pytest -s` shows them."""
+    corpus = load_corpus("dataset=icon", "setting=len500_punct")
+    forms = [each.forms for each in (*corpus.train, *corpus.dev, *corpus.test)]
+    written = [TreebankWordDetokenizer().detokenize(list(map(unescape, each))) for each in forms]
+    paragraphs = (" ".join(written[n : n + 5]) for n in range(0, len(written), 5))
+    Path("icon.txt").write_text("\n\n".join(paragraphs))
+    succeed("induce", "icon.txt")
+    induced = {plain(tree.words): tree for tree in read_trees(Path("icon_trees/trees.txt"))}
+
+    on_treebank = saved_in(
+        succeed("run", f"model={BEST_MODEL}", "dataset=icon", "setting=len40_punct")
+    )
+    files = (read_trees(on_treebank / name) for name in ("test.gold", "test.pred"))
+    same = [
+        (gold, theirs, replace(induced[key], words=gold.words, tags=gold.tags))
+        for gold, theirs, sentence in zip(*files, corpus.test, strict=True)
+        if (key := plain(sentence.forms)) in induced
+    ]
+    without_marks = [
+        [tree.keeping([tag != "PUN" for tag in trees[0].tags]) for tree in trees] for trees in same
+    ]
+    gold, *systems = zip(*without_marks, strict=True)
+    theirs, ours = (score(gold, each, CORRECTED)["all"]["kim2019"] for each in systems)
+    share = 100 * len(same) / len(corpus.test)
+    print(f"{share:.1f}% of sentences: F1 {ours:.2f} from text, {theirs:.2f} from the treebank")
+    assert share > 70 and ours > theirs - 2
+
+
+def unescape(token):
+    return token.replace("-LRB-", "(").replace("-RRB-", ")")
+
+
+def plain(tokens):
+    """The tokens with one kind of quotation mark, as the paragraphs have."""
+    return tuple(token.replace("``", '"').replace("''", '"') for token in tokens)

@@ -39,7 +39,7 @@ async function followAddress({ scroll }) {
 }
 
 // Back undoes one change. Changes in a row that name the same `gesture`, such as the letters of
-// a search, count as one. `isHurried` spares the address, as browsers limit how often it may change.
+// a search, count as one. `isHurried` leaves the address alone, as browsers limit its changes.
 async function change(changes, { gesture = null, isHurried = false } = {}) {
   Object.assign(state, changes);
   if (!gesture || gesture !== latestGesture) writeAddress("pushState");

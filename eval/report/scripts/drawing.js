@@ -9,7 +9,7 @@ const LABEL_HEIGHT = 15;
 const SHORTEST_BAR = 9;
 const SMALLEST_SCALE = 0.75; // A tree that is fitted to the width must stay readable.
 
-// Empties the figure for a sentence's trees. `name` is that of the file that it is saved as.
+// Empties the figure for a sentence's trees. `name` is the file name under which it is saved.
 function startFigure(index, name) {
   const figure = byId("drawing");
   figure.replaceChildren(html("figcaption"));
@@ -65,7 +65,7 @@ function drawTrees(canvas, words, tags, upper, lower, isRightToLeft) {
 }
 
 function drawBrackets(tree, centres, base, direction) {
-  // By its first word, each subtree drawn so far, and how far it has risen from the words.
+  // Each subtree drawn so far is kept under its first word, with its height above the words.
   const tops = centres.map((x, start) => ({ end: start + 1, x, height: 0 }));
   for (const { start, end, mark, group, text } of tree.toReversed()) {
     const children = [tops[start]];

@@ -1,7 +1,7 @@
 // The list of sentences. It is one stop for the Tab key, and the arrow keys move within it.
 // A text has thousands of sentences, so only the rows near those in sight exist.
 
-const ROW_HEIGHT = 26; // As in `trees.css`.
+const ROW_HEIGHT = 26; // `trees.css` gives rows this height.
 const ROWS_IN_SIGHT = 6;
 const BLOCK = 30; // Three blocks of rows exist at a time.
 let listed = [];
@@ -12,7 +12,7 @@ function showList(entries, total, sort) {
   const by = buttons.map((e) => e.dataset.sort).find((e) => e === sort.replace("-", "")) ?? "number";
   const sign = sort.startsWith("-") ? -1 : 1;
   const rank = (each) => (each[by] === undefined ? Number.MAX_VALUE : sign * each[by]);
-  // Among equals the longest come first: the shortest score 0 or 100 too easily.
+  // Among equal scores the longest sentences come first, as short ones score 0 or 100 too easily.
   listed = entries.sort((a, b) => rank(a) - rank(b) || b.length - a.length);
   for (const button of buttons) {
     const order = sign > 0 ? "ascending" : "descending";
@@ -61,7 +61,7 @@ function placeInList(number) {
 }
 
 // Settles which of `total` sentences is shown, marks it in the list, and returns its index.
-// `unknown` is what else the address names in vain.
+// `unknown` lists the other things that the address names and the page lacks.
 function chooseSentence(total, unknown = []) {
   const asked = Number(state.sentence);
   const exists = Number.isInteger(asked) && asked >= 1 && asked <= total;
@@ -85,7 +85,7 @@ function chooseSentence(total, unknown = []) {
   return number - 1;
 }
 
-// `browse` takes what `change` takes.
+// `browse` is called with the same arguments as `change`.
 function watchList(browse) {
   on("listing", "scroll", showRowsInSight);
   on("fit", "change", ({ checked }) => browse({ fit: checked ? "yes" : "no" }));

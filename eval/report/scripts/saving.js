@@ -2,7 +2,7 @@
 // A copy is laid out by the browser, and its boxes, text and drawings are traced into one SVG.
 
 const PNG_SCALE = 3;
-const PNG_LONGEST_SIDE = 16000; // Browsers allow a canvas little more.
+const PNG_LONGEST_SIDE = 16000; // Browsers refuse a canvas that is much longer.
 const SAVED_MARGIN = 8;
 
 // The `title` of a view goes under the caption, and its `key` into the name of the file.
@@ -67,7 +67,7 @@ function* traced(node, origin) {
 }
 
 function* tracedText(node, origin) {
-  const lines = new Map(); // By the y of their middle.
+  const lines = new Map(); // The lines of text, by the y of their middle.
   const range = document.createRange();
   for (const { 0: character, index } of node.data.matchAll(/./gsu)) {
     range.setStart(node, index);

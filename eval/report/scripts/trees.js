@@ -12,7 +12,7 @@ function unpack(id) {
   return unpacked.get(id);
 }
 
-// A sentence's brackets, in the order they open. Copies of one become one, with their number.
+// A sentence's brackets, in the order they open. Copies of a bracket are merged and counted.
 function bracketsOf({ shapes, labels }, index, side = "predicted") {
   const opened = [];
   const open = [];

@@ -92,6 +92,7 @@ def induce(
             f"model={BEST_MODEL}",
             *(f"dataset.text={quote(str(text))}", "dataset.text_format=tokenised"),
             f"dataset.name={quote(name if out else f'{name}_{digest[:8]}')}",
+            "dataset.layout=text",
             "dataset.dev_share=0.02",  # Few are needed, and the rest is better trained on.
             *([f"out={quote(str(out))}"] if out else []),
             *overrides,

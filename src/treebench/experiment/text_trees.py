@@ -24,11 +24,11 @@ from treebench.support.files import write_lines
 log = logging.getLogger(__name__)
 
 ENOUGH_SENTENCES = 1000
-"""docs/text.md gives the scores that smaller texts reach."""
+"""A smaller text is called too little. docs/text.md gives the scores that small texts reach."""
 MOST_ON_PAGE = 50_000
 _SENTENCES_AT_ONCE = 500
 _LONGEST_PIECE = 150
-"""In tokens. A longer sentence is parsed in pieces, since parsing takes cubic time."""
+"""A sentence of more tokens is parsed in pieces, since parsing takes cubic time."""
 
 
 def check_folder(config: RunConfig, corpus: Corpus) -> None:

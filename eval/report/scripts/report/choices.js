@@ -8,7 +8,7 @@ function chosenMetric() {
   return DATA.metrics.includes(state.metric) ? state.metric : chosenView().metric;
 }
 
-// One run or two, and always of the chosen view.
+// The one or two chosen runs, which always belong to the chosen view.
 function chosenRuns() {
   const { runs } = chosenView();
   const [first, second] = [state.run, state.other].map((key) => runs.find((e) => e.key === key));

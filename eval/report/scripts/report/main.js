@@ -17,7 +17,7 @@ function start() {
   watchAddress();
 }
 
-// As `change`, but the address also gets the view and runs in sight, and loses unknown ones.
+// Calls `change`, and also writes the view and runs in sight into the address, in place of unknown ones.
 function choose(changes, options) {
   const [first, second] = chosenRuns();
   const metric = DATA.metrics.includes(state.metric) ? state.metric : "";

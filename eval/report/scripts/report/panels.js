@@ -10,7 +10,7 @@ const showPanels = onChange((view) => {
   for (const title of all(".view-title")) title.textContent = view.title;
 });
 
-// A row that the reader has ticked or unticked is so in every view. The others follow `state.rows`.
+// A row that the reader has ticked or unticked stays so in every view. Other rows follow `state.rows`.
 function chosenRows(view) {
   const shown = { all: view.rows, none: [] }[state.rows] ?? view.usualRows;
   const isChosen = (key) => state.ticked.includes(key) || shown.includes(key);
@@ -31,7 +31,7 @@ function showRows(view, metric) {
   }
 }
 
-// `choose` is given the changes of `state`.
+// `choose` is called with the changes to `state`.
 function watchRows(choose) {
   on("analysis", "change", ({ value, checked }) => {
     const view = chosenView();

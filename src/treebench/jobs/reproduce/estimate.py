@@ -30,7 +30,7 @@ class Cost(NamedTuple):
     """The test set's part, where that is large. `train_trees` does not lessen it."""
 
 
-# From the runs on Keyaki in results/records, or else the rates in docs/performance.md.
+# From the runs on Keyaki in results/records, or else from the time of a few updates.
 _COSTS = {
     **dict.fromkeys(("branch", "lbranch", "rbranch", "random", "ubound"), Cost(0)),
     "ccl": Cost(0.003),
@@ -42,6 +42,7 @@ _COSTS = {
     "npcfg": Cost(11),
     "cpcfg": Cost(42),
     "tnpcfg": Cost(34),
+    "rankpcfg": Cost(540),
     "snpcfg": Cost(2300),
     "prpn": Cost(15, 8),
     "onlstm": Cost(2700),

@@ -19,11 +19,11 @@ class Plan:
 
     datasets: Sequence[str]
     settings: Sequence[str] | Mapping[str, Sequence[str]]
-    """For all models; or for each, if the plan takes no others."""
+    """The settings of all models; or those of each model, if the plan takes no other models."""
     models: Sequence[str]
-    """Empty: every built-in model that needs no gold trees to learn."""
+    """If it is empty, the plan has every built-in model that needs no gold trees to learn."""
     overrides: Sequence[str] = ()
-    """As a user would give them, and before the user's. Those that fit no model are dropped."""
+    """Overrides that come before the user's. One that fits no model is dropped."""
     seeds: int = 5
     tunes: bool = False
     rows: Callable[[RunConfig, Corpora], list[list[str]]] = one_row
