@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-slow lint results
+.PHONY: demo test test-slow lint results docs
 
 demo: .venv/.installed
 	$(BIN)/python run.py
@@ -16,6 +16,9 @@ test-slow: .venv/.installed-dev
 
 results: .venv/.installed
 	$(BIN)/python scripts/results.py
+
+docs: .venv/.installed
+	$(BIN)/python scripts/api_reference.py
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

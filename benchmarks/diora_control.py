@@ -38,7 +38,7 @@ def dev_losses(overrides: Sequence[str]) -> tuple[float, float]:
     model = {**config.values["model"], "_target_": "benchmarks.diora_control.Control"}
     control = RunConfig({**config.values, "model": model}).build_parser()
     corpus = prepare(config.treebank, config.setting, config.general.protocol)
-    return run(config)["dev"]["loss"], control.train(corpus.train, corpus.dev).dev["loss"]
+    return run(config).dev["loss"], control.train(corpus.train, corpus.dev).dev["loss"]
 
 
 if __name__ == "__main__":

@@ -25,7 +25,8 @@ _ABBREVIATION = regex.compile(
     r"(?<![\w'’°/-])((?!I)\p{Lu}|\p{Lu}[b-df-hj-np-tv-xz]{1,2}"
     r"|Prof|Rev|Capt|Col|Gen|Gov|Sen|Fig|e\.g|i\.e|cf|vs)\.\s*$"
 )
-_IN_ADDRESS = regex.compile(r"(?<=/\S{0,200}[?!])\S")
+# Nor does a sentence end within a web address, or in: "Why?" she asked.
+_NO_END = regex.compile(r"(?<=/\S{0,200}[?!])\S|(?<=[?!]\p{P}{1,3} )\p{Ll}")
 _AFTER_A_STOP = regex.compile(r"(?<=\.\p{P}*\s+)\p{Ll}")
 _ADDRESS = regex.compile(r"(https?://|www\.|\b[\w.+-]{1,64}@(?=\w+\.\w))[!-~]*[\w/]", regex.ASCII)
 # The cuts that are undone: in well-known, 12:30, ... and the full stop of Mr. within a sentence.
@@ -88,8 +89,8 @@ def split_sentences(paragraph: str) -> Iterator[str]:
     start = end = 0
     for piece in SentenceBreaker(cased, "und"):
         end += len(piece)
-        goes_on = _ABBREVIATION.search(paragraph, max(start, end - 12), end)
-        if end == len(paragraph) or not (goes_on or _IN_ADDRESS.match(paragraph, end)):
+        is_abbreviation = _ABBREVIATION.search(paragraph, max(start, end - 12), end)
+        if end == len(paragraph) or not (is_abbreviation or _NO_END.match(cased, end)):
             yield paragraph[start:end]
             start = end
 

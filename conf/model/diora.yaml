@@ -2,13 +2,13 @@ name: diora
 _target_: treebench.parsers.diora.DIORA
 
 embeddings: ${dataset.embeddings}  # elmo, fasttext-ja, random, a file, or a Hugging Face model
-cell: mlp-shared  # or mlp, or treelstm
-hidden: 400
-normalise: true   # scale each span's vector to length 1
+cell: mlp-shared  # one two-layer network joins vectors in both passes; mlp or treelstm: one for each
+hidden: 400       # the size of a span's vector
+normalise: true   # scale each span's vector to length 1; without this, long sentences overflow
 start: authors    # the first weights: N(0, 1), or scaled by 1/√fan-in
 
 loss: softmax     # or margin
-negatives: 100    # words drawn for each batch, to be told from the true ones
+negatives: 100    # words drawn for each batch, by count^0.75, to be told from the true ones
 margin: 1.0       # for the margin loss
 lr: 0.002
 batch_size: 32

@@ -8,10 +8,10 @@ distance_layer: 2  # the layer that the trees are read from; never choose it by 
 embedding: 400     # also the size of the top layer
 hidden: 1150       # the other layers
 layers: 3
-chunk: 10          # units that share one value of the master gates
+chunk: 10          # units that share one value of the master gates; it must divide both sizes
 
 word_dropout: 0.1     # whole words of the vocabulary, at the input
-input_dropout: 0.5
+input_dropout: 0.5    # this and the next two keep one mask for a whole sentence
 hidden_dropout: 0.3   # between layers
 output_dropout: 0.45
 weight_dropout: 0.45  # entries of the recurrent matrices

@@ -1,4 +1,4 @@
-# onlstm at a size that trains on a laptop. docs/models/onlstm.md says what it scores.
+# onlstm at a size that trains on a laptop.
 defaults: [onlstm, _self_]
 
 embedding: 100

@@ -66,6 +66,7 @@ def test_each_layout_gives_the_same_sentences(text, read):
         ("猫が魚を食べる。犬は走る！", ["猫 が 魚 を 食べる 。", "犬 は 走る ！"]),
         ("我们喜欢音乐。他们学习中文。", ["我们 喜欢 音乐 。", "他们 学习 中文 。"]),
         ("ฉันชอบกินข้าวที่บ้าน", ["ฉัน ชอบ กิน ข้าว ที่ บ้าน"]),
+        ("“Why?” she asked. He left.", ["“ Why ? ” she asked .", "He left ."]),
         ("the otter swam. the heron slept.", ["the otter swam .", "the heron slept ."]),
         ("𝐀𝐁 swam 😀 away. Then it slept.", ["𝐀𝐁 swam 😀 away .", "Then it slept ."]),
     ],

@@ -57,7 +57,8 @@ def induce(
     `text` is running text, or the path of a file or a folder. It may also be a list of those, or
     of sentences that are lists of tokens. Without `out`, the run is saved under `runs/`.
 
-        treebench.induce("book.txt").predictions[0]
+        >>> induce("Otters swim. Herons eat small fish. " * 9).predictions[0].leaves()
+        ['Otters', 'swim', '.']
     """
     from treebench.data.text import split_text
     from treebench.experiment import induction
@@ -95,7 +96,8 @@ def train(
     `model` is a name, or a subclass of `Parser` whose constructor's arguments are its options.
     `overrides` is a dict, or a list as on the command line. `root` is the treebank's folder.
 
-        treebench.train("ccm", "demo", overrides={"model.input": "words", "seed": 2})
+        >>> train("ccm", "demo", overrides={"model.input": "words"})
+        <Run: CCM on demo, len10_nopunct, seed 1, in runs/...>
     """
     from treebench import experiment
     from treebench.config import compose
@@ -118,9 +120,7 @@ def results(folder: AnyPath = "runs") -> list[dict[str, Any]]:
 
     The keys are `model`, `title`, `options`, `kind`, `dataset`, `setting`, `protocol`, `split`,
     `seed`, `postprocessed`, `length`, `metric`, `f1`, `system`, `signature` and `folder`. Runs that
-    differ only in their seed have the same `system`.
-
-        pandas.DataFrame(treebench.results("runs")).query("metric == 'micro'")
+    differ only in their seed have the same `system`. `pandas.DataFrame` takes the list as it is.
     """
     from treebench.eval.results.systems import read_runs
     from treebench.eval.tables.layout import option
@@ -163,7 +163,8 @@ def load_dataset(
 
     The arguments are those of `train`.
 
-        treebench.load_dataset("craft", "len40_nopunct").test[0]
+        >>> load_dataset("demo", "len40_punct")
+        <Dataset: 1,600 train, 200 dev and 200 test trees, under corrected>
     """
     from treebench.config import compose
     from treebench.data.treebanks.options import SPLITS
@@ -187,7 +188,9 @@ def score(
 
     Pass the protocol that prepared the gold trees.
 
-        treebench.score(data.test, trees, data.protocol)["all"]["micro"]
+        >>> data = load_dataset("demo")
+        >>> score(data.test, data.test, data.protocol)["len10"]["micro"]
+        100.0
     """
     return score_trees(
         (from_nltk(tree).unwrapped() for tree in gold),

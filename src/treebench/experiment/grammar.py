@@ -33,7 +33,7 @@ def describe_grammar(
     seed: int,
     sentences: int | None,
 ) -> dict[str, Any]:
-    """What `treebench grammar --format json` prints. `docs/grammars.md` describes it."""
+    """What `treebench grammar --format json` prints. `docs/reuse.md` describes it."""
     parser = trained.parser
     if not isinstance(parser, HasGrammar):
         raise TreebenchError(

@@ -93,7 +93,12 @@ def describe(sentences: Sequence[Sequence[str]], record: RunRecord) -> list[str]
         f"different. Parsed by {record.title}."
     ]
     if direction := record.training.notes.get("direction"):
-        lines.append(f"The language was taken to branch to the {direction}.")
+        notes = record.training.notes
+        doubt = not notes.get("direction_given") and notes.get("direction_evidence", {}).get(
+            "doubt"
+        )
+        but = f", but {doubt}. If that is wrong, give the direction" if doubt else ""
+        lines.append(f"The language was taken to branch to the {direction}{but}.")
     if len(sentences) < ENOUGH_SENTENCES:
         lines.append(
             f"This is too little text to learn much from: give {ENOUGH_SENTENCES:,} sentences or "

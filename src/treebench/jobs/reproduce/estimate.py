@@ -44,6 +44,7 @@ _COSTS = {
     "tnpcfg": Cost(34),
     "rankpcfg": Cost(540),
     "snpcfg": Cost(2300),
+    "scpcfg": Cost(11_000),
     "prpn": Cost(15, 8),
     "onlstm": Cost(2700),
     "urnng": Cost(410),
