@@ -18,7 +18,7 @@ rm -rf clone
 site='import sysconfig; print(sysconfig.get_path("purelib"))'
 
 for source in dist/*.whl "git+file://$checkout"; do
-    rm -rf env runs
+    rm -rf env runs book_trees
     "$python" -m venv --without-pip env
     "$python" -m pip --python env/bin/python install --quiet --no-deps "$source"
     # The dependencies are borrowed, to spare installing torch twice more. Python does not follow
@@ -31,6 +31,9 @@ for source in dist/*.whl "git+file://$checkout"; do
     TREEBENCH_CACHE=$scratch/cache env/bin/treebench run
     TREEBENCH_CACHE=$scratch/cache env/bin/treebench run -m model=lbranch,rbranch
     env/bin/treebench report runs
+    for noun in otter heron vole newt; do echo "The $noun slept. Did a $noun swim?"; done >book.txt
+    TREEBENCH_CACHE=$scratch/cache env/bin/treebench induce book.txt
+    [[ $(wc -l <book_trees/trees.txt) -eq 8 && -s book_trees/trees.html ]]
     env/bin/python - <<'PYTHON'
 import importlib.util
 import sys
