@@ -1,6 +1,5 @@
 """A Hugging Face model as word vectors: the mean of its last layer over a lone word's pieces."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, partial
@@ -11,39 +10,17 @@ import numpy as np
 import torch
 
 from treebench.parsers.shared.neural.faults import is_out_of_memory
-from treebench.parsers.shared.vectors.source import Matrix, Source, one_line, optional_module
+from treebench.parsers.shared.pretrained.files import load_model, model_files
+from treebench.parsers.shared.vectors.source import Matrix, Source, one_line
 from treebench.support.errors import TreebenchError
 
-log = logging.getLogger(__name__)
-
-# Settings, vocabularies and weights. Neither code nor pickles.
-_PATTERNS = ["*.json", "*.txt", "*.model", "*.safetensors"]
 _MOST_PIECES = 64
 _PIECES_AT_ONCE = 1024
 
 
-def download_model(name: str) -> Path:
-    """The model's folder in Hugging Face's own cache, which is also used when offline."""
-    hub = optional_module("huggingface_hub")
-    optional_module("huggingface_hub.utils").disable_progress_bars()
-    log.info("fetching %s, unless it is in Hugging Face's cache", name)
-    try:
-        return Path(hub.snapshot_download(name, allow_patterns=_PATTERNS, ignore_patterns=["*/*"]))
-    except Exception as error:  # The classes vary with the version of its HTTP client.
-        raise TreebenchError(
-            f"model.embeddings={name} is no file, and no Hugging Face model of that name could be "
-            f"fetched ({one_line(error)})"
-        ) from None
-
-
 def model_source(folder: Path) -> Source:
-    files = sorted(path for pattern in _PATTERNS for path in folder.glob(pattern))
-    if not (folder / "config.json").exists() or not any(folder.glob("*.safetensors")):
-        raise TreebenchError(
-            f"{folder}: a Hugging Face model needs config.json and weights as .safetensors "
-            "(pickled weights are never loaded); for other vectors, name the file itself"
-        )
-    loaded = cache(partial(_load, folder))
+    files = model_files(folder)
+    loaded = cache(partial(load_model, folder))
 
     def embed(words: Sequence[str]) -> Matrix:
         try:
@@ -56,24 +33,6 @@ def model_source(folder: Path) -> Source:
             ) from None
 
     return Source(files, embed)
-
-
-def _load(folder: Path) -> tuple[Any, Any]:
-    transformers = optional_module("transformers")
-    # It would list the unused heads of the model. What is missing is checked below.
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    safely = {"trust_remote_code": False, "local_files_only": True}
-    model, report = transformers.AutoModel.from_pretrained(
-        folder, use_safetensors=True, output_loading_info=True, **safely
-    )
-    # These would be filled at random. The pooler, which many checkpoints lack, is not used.
-    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
-        raise TreebenchError(f"{folder}: the weights lack {missing[0]}")
-    tokeniser = transformers.AutoTokenizer.from_pretrained(folder, **safely)
-    if model.config.is_encoder_decoder:
-        model = model.get_encoder()
-    return tokeniser, model.float().eval()
 
 
 @torch.no_grad()

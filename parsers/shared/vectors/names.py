@@ -10,9 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
+from treebench.parsers.shared.pretrained.files import model_folder
 from treebench.parsers.shared.vectors.elmo import elmo_source
 from treebench.parsers.shared.vectors.fasttext import read_binary
-from treebench.parsers.shared.vectors.huggingface import download_model, model_source
+from treebench.parsers.shared.vectors.huggingface import model_source
 from treebench.parsers.shared.vectors.source import COMPRESSED, Matrix, Source
 from treebench.parsers.shared.vectors.text import read_text
 from treebench.support.downloads import fetch
@@ -65,7 +66,7 @@ def _fetch(name: str) -> Path:
         return [_download(url) for url in DOWNLOADS[name]][-1]
     is_file_name = name.lower().endswith((".vec", ".txt", *_HDF5, *_BINARY, *COMPRESSED))
     if _HUB_NAME.fullmatch(name) and not is_file_name:
-        return download_model(name)
+        return model_folder(name, "model.embeddings")
     raise TreebenchError(
         f"model.embeddings={name}: no such file or folder; give one, or {RANDOM}, "
         f"{', '.join(DOWNLOADS)}, or a Hugging Face model as OWNER/NAME"

@@ -1,0 +1,1 @@
+"""Frozen Hugging Face encoders. Only `votes` can be imported without loading torch."""
