@@ -4,6 +4,7 @@ import io
 import os
 import subprocess
 import sys
+import tempfile
 from contextlib import redirect_stderr, redirect_stdout
 from functools import cache
 from itertools import islice
@@ -39,7 +40,27 @@ def small_overrides(model):
     return [
         f"model={model}",
         *(f"model.{key}={value}" for key, value in kind.small_options.items()),
+        *([f"model.transformer={tiny_encoder()}"] if kind.model_kind == "pretrained" else []),
     ]
+
+
+@cache
+def tiny_encoder():
+    """The folder of a BERT with random weights. It reads letters, and 32 pieces at a time."""
+    import torch
+    from transformers import BertConfig, BertModel
+
+    letters = "abcdefghijklmnopqrstuvwxyz"
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "cat", *".,()[]", *letters]
+    pieces += [f"##{letter}" for letter in letters]
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 2}
+    sizes |= {"num_hidden_layers": 4, "max_position_embeddings": 34, "initializer_range": 0.5}
+    folder = Path(tempfile.mkdtemp(dir=os.environ["TREEBENCH_CACHE"]), "tiny")
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        BertModel(BertConfig(vocab_size=len(pieces), **sizes)).save_pretrained(folder)
+    (folder / "vocab.txt").write_text("\n".join(pieces))
+    return folder
 
 
 def make_parser(model, *overrides):

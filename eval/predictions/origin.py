@@ -17,9 +17,9 @@ from treebench.store.run_folder import (
     finished_run_of,
 )
 
-Kind = Literal["unsupervised", "supervised", "oracle"]
-_KINDS: tuple[Kind, ...] = ("unsupervised", "supervised", "oracle")
-"""From the kind that has seen least of the gold trees to the kind that has seen most."""
+Kind = Literal["unsupervised", "pretrained", "supervised", "oracle"]
+_KINDS: tuple[Kind, ...] = ("unsupervised", "pretrained", "supervised", "oracle")
+"""From the kind that has seen least beyond the text to the kind that has seen most."""
 
 
 @dataclass(frozen=True)

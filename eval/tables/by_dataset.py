@@ -58,9 +58,7 @@ def benchmarks(tables: Sequence[Table], keeps_order: bool = False) -> Iterator[B
                 parts[key].append(replace(table, columns=[column], rows=rows))
     for (protocol, setting, split), of_datasets in parts.items():
         whole = _joined(of_datasets, Table(MEAN, protocol, False, split))
-        whole.rows.sort(
-            key=lambda row: row.kind == "supervised" if keeps_order else row_order(row, protocol)
-        )
+        whole.rows.sort(key=lambda row: row.heading if keeps_order else row_order(row, protocol))
         yield Benchmark(whole, setting, of_datasets)
 
 

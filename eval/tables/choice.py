@@ -36,7 +36,7 @@ def keep_rows(tables: Sequence[Table], selectors: Sequence[str]) -> list[Table]:
         _check_is_used(selector, tables)
     for table in tables:
         rows = dict.fromkeys(row for each in selectors for row in _select(each, table.rows))
-        table.rows = sorted(rows, key=lambda row: row.kind == "supervised")
+        table.rows = sorted(rows, key=lambda row: row.heading)
     return [table for table in tables if any(row.systems or row.unfinished for row in table.rows)]
 
 

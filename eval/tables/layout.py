@@ -16,8 +16,9 @@ from treebench.eval.signature import Signature
 from treebench.store.identity import CIRCUMSTANCES
 from treebench.store.record import ModelKind
 
-_KINDS = ("unsupervised", "baseline", "oracle", "supervised")
+_KINDS = ("unsupervised", "baseline", "oracle", "pretrained", "supervised")
 """The order of rows."""
+_HEADINGS = {"pretrained": "Pretrained", "supervised": "Supervised"}
 
 
 class Column(NamedTuple):
@@ -50,8 +51,13 @@ class Row:
         return self.name or self.description
 
     @property
+    def heading(self) -> str:
+        """The heading under which it stands apart from those that learn from the text alone."""
+        return _HEADINGS.get(self.kind, "")
+
+    @property
     def competes(self) -> bool:
-        """Whether it can be a column's best. A model that has seen gold trees cannot."""
+        """Whether it can be a column's best, which one that has seen more than the text cannot."""
         return self.kind in ("unsupervised", "baseline")
 
 

@@ -25,8 +25,8 @@ def legend(rows: Sequence[Row], measures: Sequence[Measure], sections: Sequence[
     systems = [system for row in rows for system in row.systems.values()]
     lines = [line for section in sections for line in section.lines if line.kind == "runs"]
     cells = [cell for line in lines for cell in line.cells if isinstance(cell, Cell)]
-    is_supervised = any(row.kind == "supervised" for row in rows)
-    aside = "upper bound and supervised parsers" if is_supervised else "upper bound"
+    apart = " or ".join(sorted({row.kind for row in rows if row.heading}))
+    aside = f"upper bound and {apart} parsers" if apart else "upper bound"
     parts = [f"Unlabelled F1 in percent. The best of each column, {aside} aside, is bold."]
     if any(len(system.runs) > 1 for system in systems):
         parts.append("Mean ± sample standard deviation over seeds.")

@@ -74,14 +74,14 @@ def marked(cells: Mapping[Row, Cell], measure: Measure) -> dict[Row, Cell]:
 
 
 def in_blocks(rows: Mapping[Row, list[Line]]) -> list[Line]:
-    """Each row's lines, with a break before the baselines and a heading over supervised parsers."""
+    """Each row's lines, with a break before the baselines and headings over those set apart."""
     lines: list[Line] = []
     last_block = None
     for row, (first, *rest) in rows.items():
         block = "baseline" if row.kind == "oracle" else row.kind
-        if block != last_block and block == "supervised":
+        if block != last_block and row.heading:
             blank: list[Cell | str] = [""] * len(first.cells)
-            lines += [Line("heading", "Supervised", blank, starts_block=True), first, *rest]
+            lines += [Line("heading", row.heading, blank, starts_block=True), first, *rest]
         else:
             lines += [first._replace(starts_block=block != last_block), *rest]
         last_block = block

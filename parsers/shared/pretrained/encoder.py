@@ -10,13 +10,8 @@ import torch
 from torch import Tensor
 
 from treebench.parsers.shared.neural.faults import is_gpu_fault, is_out_of_memory
-from treebench.parsers.shared.pretrained.files import (
-    complaint,
-    load_model,
-    model_files,
-    model_folder,
-)
-from treebench.support.errors import TreebenchError
+from treebench.parsers.shared.pretrained.files import load_model, model_files, model_folder
+from treebench.support.errors import TreebenchError, complaint
 
 Words = Sequence[str]
 Pieces = list[list[int]]

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from treebench.support.errors import TreebenchError, one_line
+from treebench.support.errors import TreebenchError, complaint
 
 log = logging.getLogger(__name__)
 
@@ -69,11 +69,6 @@ def load_model(folder: Path, **options: Any) -> tuple[Any, Any]:
     if model.config.is_encoder_decoder:
         model = model.get_encoder()
     return tokeniser, model.float().eval().requires_grad_(False)
-
-
-def complaint(error: Exception) -> str:
-    """Another library's message, short enough for ours."""
-    return one_line(f"{type(error).__name__}: {error}")[:300]
 
 
 def _library(name: str) -> Any:

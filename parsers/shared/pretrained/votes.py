@@ -11,7 +11,7 @@ import json
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,12 +49,20 @@ class HeadVotes:
         self.folder = model_folder(name, "model.transformer")
         self.digest = digest_files(model_files(self.folder))
 
-    def check(self, digest: str, saved_in: Path) -> None:
-        """Refuse a saved model that was made with other weights."""
-        if digest != self.digest:
+    def facts(self) -> Facts:
+        """What a saved model records of the transformer. The weights stay where they are."""
+        return {"transformer_digest": self.digest}
+
+    @classmethod
+    def saved(cls, name: str, runtime: Runtime, facts: Facts) -> Self:
+        """The named transformer, provided that it is the one of which the facts were recorded."""
+        votes = cls(name, runtime)
+        if votes.digest != facts["transformer_digest"]:
             raise TreebenchError(
-                f"{saved_in}: the files of {self.name} are not those that it was made with"
+                f"the files of {name} have changed since the model was saved; put the old ones "
+                "back, or run again with force=true"
             )
+        return votes
 
     def of(self, sentences: Sequence[Sentence]) -> Iterator[Shares]:
         """The transformer reads punctuation too, but the spans count only the words."""

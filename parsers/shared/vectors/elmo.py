@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from treebench.parsers.shared.neural.faults import is_out_of_memory
-from treebench.parsers.shared.vectors.source import Matrix, Source, one_line, optional_module
-from treebench.support.errors import TreebenchError
+from treebench.parsers.shared.vectors.source import Matrix, Source, optional_module
+from treebench.support.errors import TreebenchError, complaint
 
 _SENTENCE_MARKS = {"<S>": [256], "</S>": [257]}
 _WORD_START, _WORD_END, _PADDING = 258, 259, 260
@@ -41,7 +41,7 @@ def _embed(weights: Path, options: Path, words: Sequence[str]) -> Matrix:
         if is_out_of_memory(error):
             raise
         raise TreebenchError(
-            f"{weights}: cannot be read as ELMo's weights, with {options.name} ({one_line(error)})"
+            f"{weights}: cannot be read as ELMo's weights, with {options.name} ({complaint(error)})"
         ) from None
     # ELMo's lowest layer is this vector twice, once for each direction of its LSTM.
     return vectors.repeat(1, 2).numpy()

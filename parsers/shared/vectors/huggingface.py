@@ -11,8 +11,8 @@ import torch
 
 from treebench.parsers.shared.neural.faults import is_out_of_memory
 from treebench.parsers.shared.pretrained.files import load_model, model_files
-from treebench.parsers.shared.vectors.source import Matrix, Source, one_line
-from treebench.support.errors import TreebenchError
+from treebench.parsers.shared.vectors.source import Matrix, Source
+from treebench.support.errors import TreebenchError, complaint
 
 _MOST_PIECES = 64
 _PIECES_AT_ONCE = 1024
@@ -29,7 +29,7 @@ def model_source(folder: Path) -> Source:
             if isinstance(error, TreebenchError) or is_out_of_memory(error):
                 raise
             raise TreebenchError(
-                f"{folder}: this model cannot embed words ({one_line(error)})"
+                f"{folder}: this model cannot embed words ({complaint(error)})"
             ) from None
 
     return Source(files, embed)

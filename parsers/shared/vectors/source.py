@@ -59,8 +59,3 @@ def optional_module(name: str) -> ModuleType:
         raise TreebenchError(
             f"these word vectors need {name}: pip install '.[vectors]' in treebench's clone"
         ) from None
-
-
-def one_line(error: Exception) -> str:
-    """Another library's complaint, short enough for ours."""
-    return " ".join(f"{type(error).__name__}: {error}".split())[:300]

@@ -50,7 +50,8 @@ def main(arguments: list[str]) -> int:
     if any_postprocessed(files):
         files = list(map(_postprocessed, files))
     if made_from.kind != "unsupervised":
-        log.info("these trees draw on gold ones, so treebench import tables them apart")
+        source = "a pretrained model" if made_from.kind == "pretrained" else "gold ones"
+        log.info("these trees draw on %s, so treebench import tables them apart", source)
     sources = read_together(files, unlabelled=given.unlabelled)
     # All or nothing, so that an error leaves no file that looks like a result.
     lines = [f"{made_from.marked(tree)}\n".encode() for tree in ensemble(sources, weights)]

@@ -65,7 +65,9 @@ class Provenance:
     """Whether an evaluation spells words, or hides marks, as the model's training did."""
 
     imported: bool = added(False)
-    imported_kind: Literal["unsupervised", "supervised", "oracle"] = added("unsupervised")
+    imported_kind: Literal["unsupervised", "pretrained", "supervised", "oracle"] = added(
+        "unsupervised"
+    )
     """How much of the gold trees went into the imported ones, as far as their source tells."""
 
     def __post_init__(self) -> None:

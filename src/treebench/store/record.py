@@ -13,7 +13,7 @@ from treebench.support.files import read_json, write_json
 
 FORMAT = 2
 
-ModelKind = Literal["unsupervised", "supervised", "baseline", "oracle"]
+ModelKind = Literal["unsupervised", "pretrained", "supervised", "baseline", "oracle"]
 ScoresByLength = dict[str, dict[str, float | None] | None]
 """F1 in percent by `len10` or `all`, then by metric. None where there is no such sentence."""
 

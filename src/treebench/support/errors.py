@@ -12,3 +12,8 @@ class DamagedFile(TreebenchError):
 def one_line(message: object) -> str:
     """Another program's message, fit to be part of one of ours."""
     return " ".join(str(message).split())
+
+
+def complaint(error: Exception) -> str:
+    """Another library's error with its class, short enough to be part of one of ours."""
+    return one_line(f"{type(error).__name__}: {error}")[:300]

@@ -91,12 +91,13 @@ def test_a_word_is_the_mean_of_its_pieces_when_it_stands_alone(bert):
 
 
 def test_a_name_is_fetched_from_the_hub(bert, monkeypatch):
-    def download(name, **patterns):
+    def download(name, *file, **patterns):
         if name != "owner/tiny":
             raise OSError("404\nnot found")
         return str(bert[1])
 
     monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     assert vectors("owner/tiny").identity() == {**vectors(bert[1]).identity(), "name": "owner/tiny"}
     with pytest.raises(TreebenchError, match=r"owner/typo is no file, .*404 not found"):
         vectors("owner/typo")
