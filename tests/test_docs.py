@@ -198,6 +198,10 @@ def check_requirement(requirement):
 def run_benchmark(module, arguments, monkeypatch):
     if module == "benchmarks.diora_control":
         arguments = [*small_overrides("diora"), "trainer.max_steps=2"]
+    elif module == "benchmarks.gpu":
+        small = ["--device=cpu", "--small", "--max-length=8", "--models=npcfg", "--record=gpu.json"]
+        assert runpy.run_module(module)["main"]([*arguments, *small]) == 0
+        return ""
     elif module == "benchmarks":
         assert set(arguments) <= set(runpy.run_module("benchmarks.__main__")["NAMES"])
         return ""

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -41,6 +41,8 @@ class Paper:
     file: str
     remark: str = ""
     """What a reader must know about its figures."""
+    options: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
+    """By model, the options in which the paper's runs differ from our defaults."""
 
     def cell(self, dataset: str, setting: str, model: str, length: str, metric: str) -> Cell | None:
         return paper_cells(self.file).get((dataset, setting, model, length, metric))
@@ -67,6 +69,8 @@ LI2020 = Paper(
     metrics=("micro", "macro", "evalb"),
     lengths=("len10", "all"),
     file="paper_tables.tsv",
+    # The first author gives this rate in https://github.com/i-lijun/UnsupConstParseEval/issues/2.
+    options={"diora": {"model.lr": 0.001}},
 )
 KIM2019 = Paper(
     citation="Kim et al. (2019)",

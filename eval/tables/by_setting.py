@@ -111,9 +111,12 @@ def _seeds(row: Row, column: Column) -> str:
 
 
 def _is_as_published(system: System) -> bool:
-    """Whether the system is the paper's model, at its defaults or tuned, on the paper's data."""
-    changed = system.first.record.variant.keys() - system.tuned
-    return is_comparable(system.first.record) and not any(k.startswith("model.") for k in changed)
+    """Whether the system is the paper's model, with its options or tuned, on the paper's data."""
+    record = system.first.record
+    options = {k: v for k, v in record.variant.items() if k.startswith("model.")}
+    changed = {key: value for key, value in options.items() if key not in system.tuned}
+    theirs = paper_of(record.protocol).options.get(record.model, {})
+    return is_comparable(record) and changed == theirs and "teacher" not in record.variant
 
 
 def _difference(ours: Cell, theirs: Cell) -> Cell:

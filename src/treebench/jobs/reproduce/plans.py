@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from treebench.config import RunConfig
+from treebench.eval.results.published import LI2020
 from treebench.eval.tables.worth import SIZES
 from treebench.jobs.grid import Corpora
 
@@ -51,7 +52,10 @@ TABLE1 = Plan(
     datasets=["ptb"],
     settings=["len10_nopunct", "len40_nopunct", "len40_punct"],
     models=["prpn", "urnng", "diora", "ccl", "ccm", "baselines"],
-    overrides=[f"{name}:dataset.protocol=acl2020" for name in ("ptb", "wsj_sample", "ktb")],
+    overrides=[
+        *(f"{name}:dataset.protocol=acl2020" for name in ("ptb", "wsj_sample", "ktb")),
+        *(f"{m}:{key}={value}" for m, own in LI2020.options.items() for key, value in own.items()),
+    ],
     tunes=True,
 )
 TABLE2 = replace(TABLE1, datasets=["ktb"])
