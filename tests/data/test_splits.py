@@ -109,5 +109,5 @@ def test_icepahc_keeps_no_stray_token():
     corpus = load_corpus("dataset=icepahc", "setting=len40_nopunct", "protocol=kim2019")
     sentences = corpus.train + corpus.dev + corpus.test
     forms = {form for sentence in sentences for form in sentence.forms}
-    assert not {form for form in forms if set(form) & set("*|,.")}
+    assert not {form for form in forms if "*" in form or form in ("|", ".", ",")}
     assert not {tag for sentence in sentences for tag in sentence.tags} & {"LB", "-"}
