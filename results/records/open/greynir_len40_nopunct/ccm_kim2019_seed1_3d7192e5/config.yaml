@@ -2,12 +2,12 @@ format: 1
 protocol: kim2019
 seed: 1
 device: auto
-threads: null
+threads: 1
 limit_eval: null
 tuned: null
-runs: runs
+runs: open
 out: null
-force: true
+force: false
 train_trees: null
 teacher: null
 trust: null
@@ -52,11 +52,14 @@ dataset:
   bracketed_words: false
   bare_marks: false
   empty_phrases: true
+  marks_by_form: false
+  keep: []
   corrected: {}
   split_seed: 0
   dev_share: 0.1
   test_share: 0.1
   text: null
+  text_format: auto
   text_tags: false
   heads: null
   embeddings: random
@@ -92,3 +95,6 @@ model:
   constituent_count: 2.0
   distituent_count: 8.0
   empty_spans: true
+overridden:
+  input: tags
+revision: 1

@@ -2,14 +2,15 @@ format: 1
 protocol: kim2019
 seed: 4
 device: auto
-threads: null
+threads: 1
 limit_eval: null
 tuned: null
-runs: runs
+runs: open
 out: null
 force: false
 train_trees: null
 teacher: null
+trust: null
 trainer:
   max_epochs: null
   max_steps: null
@@ -51,11 +52,14 @@ dataset:
   bracketed_words: false
   bare_marks: false
   empty_phrases: true
+  marks_by_form: false
+  keep: []
   corrected: {}
   split_seed: 0
   dev_share: 0.1
   test_share: 0.1
   text: null
+  text_format: auto
   text_tags: false
   heads: null
   embeddings: random
@@ -86,3 +90,4 @@ dataset:
 model:
   name: random
   _target_: treebench.parsers.baselines.RandomTrees
+revision: 1

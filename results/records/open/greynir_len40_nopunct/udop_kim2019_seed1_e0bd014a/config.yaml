@@ -5,7 +5,7 @@ device: auto
 threads: 1
 limit_eval: null
 tuned: null
-runs: runs
+runs: open
 out: null
 force: false
 train_trees: null
@@ -52,11 +52,14 @@ dataset:
   bracketed_words: false
   bare_marks: false
   empty_phrases: true
+  marks_by_form: false
+  keep: []
   corrected: {}
   split_seed: 0
   dev_share: 0.1
   test_share: 0.1
   text: null
+  text_format: auto
   text_tags: false
   heads: null
   embeddings: random
@@ -93,3 +96,4 @@ model:
   correction: equal
   exact_length: 12
   long_frontier: 4
+revision: 1

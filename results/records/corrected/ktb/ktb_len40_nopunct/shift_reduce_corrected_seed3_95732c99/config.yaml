@@ -5,7 +5,7 @@ device: auto
 threads: 1
 limit_eval: null
 tuned: null
-runs: runs
+runs: corrected-ktb
 out: null
 force: false
 train_trees: 100
@@ -31,7 +31,7 @@ dataset:
   download:
     url: https://github.com/ajb129/KeyakiTreebank/archive/0750f5bb4ed8c87662355d803c84a738d438fd5d.zip
     sha256: ba15cd711d5a7f3636d996e3bd5797ddb1fe51d2a0f41a174e7292dc37a7bd7d
-  protocol: acl2020
+  protocol: corrected
   encoding: utf-8
   suffixes: []
   punctuation_tags:
@@ -53,6 +53,8 @@ dataset:
   bracketed_words: false
   bare_marks: false
   empty_phrases: false
+  marks_by_form: false
+  keep: []
   corrected:
     punctuation_tags:
     - PU
@@ -65,6 +67,7 @@ dataset:
   dev_share: 0.1
   test_share: 0.1
   text: null
+  text_format: auto
   text_tags: false
   heads: japanese
   embeddings: fasttext-ja
@@ -95,7 +98,8 @@ dataset:
   - PU
 model:
   name: shift_reduce
-  _target_: treebench.parsers.supervised.shift_reduce.ShiftReduce
+  _target_: treebench.parsers.supervised.transitions.shift_reduce.ShiftReduce
   tags: predicted
   beam: 8
   epochs: 10
+revision: 1
