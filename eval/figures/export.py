@@ -61,7 +61,7 @@ def export_pages(figures: Iterable[Figure]) -> bytes:
     figures, content = list(figures), io.BytesIO()
     with _embedding(figures, "pdf"), PdfPages(content, metadata=_METADATA["pdf"]) as pages:
         for figure in figures:
-            figure.savefig(pages, format="pdf")  # type: ignore[arg-type]
+            figure.savefig(pages, format="pdf")
     return content.getvalue()
 
 

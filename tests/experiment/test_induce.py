@@ -94,6 +94,14 @@ def test_a_result_is_replaced_only_on_request():
     succeed("induce", "book.txt", "--force", *QUICK)
     assert words_in("book_trees") == SENTENCES[:20]
 
+    other = "induce", "book.txt", "--model", "lbranch"
+    right = Path("book_trees/trees.txt").read_text()
+    assert "another model.name" in error_line(call(*other))
+    succeed(*other, "--force")
+    assert Path("book_trees/trees.txt").read_text() != right
+    assert "already finished" in succeed(*other).stderr
+    assert not Path("book_trees/.replacement").exists()
+
 
 @pytest.mark.parametrize("name", ["trees.txt", "trees.html"])
 def test_the_users_own_files_stay(name):

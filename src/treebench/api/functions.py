@@ -75,7 +75,7 @@ def induce(
         else:
             raise TreebenchError(f"{part!r:.40} is no text, path or list of tokens")
     first = _as_path(parts[0]) if parts else None
-    named = {"model": model and _model_name(model), "model.direction": direction}
+    named = {"model": _model_name(model) if model else None, "model.direction": direction}
     given = [f"seed={seed}", f"force={force}", *as_overrides(named, overrides)]
     name = induction.name_of(first) if first else "text"
     config = induction.induce(sentences, name, None if out is None else Path(out), given)

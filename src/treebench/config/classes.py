@@ -42,7 +42,7 @@ def _shipped_name(kind: type) -> str | None:
 def _options(kind: type[Parser]) -> dict[str, Any]:
     """A subclass of a built-in model takes the options that it inherits from that model's file."""
     base = next(filter(None, map(_shipped_name, kind.__mro__)), None)
-    options = {}
+    options: dict[str, Any] = {}
     inherited = shipped_options(base) if base else {}
     for name, parameter in inspect.signature(kind).parameters.items():
         default = parameter.default

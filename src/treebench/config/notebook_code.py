@@ -4,9 +4,9 @@ import dis
 import inspect
 from collections.abc import Iterator
 from functools import cached_property
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, NoneType
 
-_PLAIN = str | bytes | int | float | type(None)
+_PLAIN = str, bytes, int, float, NoneType
 
 
 def compiled_form(kind: type) -> list[str]:

@@ -153,10 +153,10 @@ def _make_or_replace(
         _describe(staged, corpus)
         make(staged, corpus)
     text_trees.discard(config, corpus)
-    _swap(config, staged.folder)
+    swap(config, staged.folder)
 
 
-def _swap(config: RunConfig, staged: Path) -> None:
+def swap(config: RunConfig, staged: Path) -> None:
     """Put a finished replacement in the old run's place. Files that the user put there stay.
 
     The files are copied and the record is moved last, so an interrupted swap can be done again.

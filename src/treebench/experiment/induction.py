@@ -9,11 +9,19 @@ from treebench.config import RunConfig, compose
 from treebench.config.overrides import quote
 from treebench.config.run_config import refuse_idle_options
 from treebench.data.text import TextFormat, read_text
-from treebench.data.trees.brackets import read_trees
-from treebench.data.trees.tree import escape
+from treebench.experiment.claiming import swap
 from treebench.experiment.running import run
+from treebench.experiment.text_trees import check_folder
 from treebench.store.config_file import read_config
-from treebench.store.run_folder import CONFIG_FILE, DATA_FILE, METRICS_FILE, TEXT_TREES_FILE, walk
+from treebench.store.identity import flatten
+from treebench.store.run_folder import (
+    CONFIG_FILE,
+    DATA_FILE,
+    REPLACEMENT_FOLDER,
+    locked,
+    remove,
+    walk,
+)
 from treebench.support.errors import TreebenchError
 from treebench.support.files import STDIN, cache_folder, write_lines
 
@@ -100,30 +108,43 @@ def induce(
     )
     refuse_idle_options([config])
     _check_sentences(sentences, config.setting.max_length)
-    _check_folder(config, lines)
+    change = _change(config)
+    if change and not config.general.force:
+        raise TreebenchError(
+            f"{config.folder} holds a result for {change}; replace it with --force, or choose "
+            "another folder with --out (in Python, force=True or out=)"
+        )
     write_lines(text, lines)
-    run(config)
+    if change:
+        _replace(config)
+    else:
+        run(config)
     return config
 
 
-def _check_folder(config: RunConfig, lines: Sequence[str]) -> None:
-    """Refuse a folder that holds another result, in the words of `induce` and not of `run`."""
+def _change(config: RunConfig) -> str | None:
+    """What differs from an earlier call into the same folder. `run` refuses any other owner."""
     folder = config.folder
-    if not (folder / METRICS_FILE).exists():
-        return
-    differences = config.differences(read_config(folder))
-    if keys := [key for key in differences if key not in ("revision", "source")]:
-        raise TreebenchError(
-            f"{folder} holds a result with another {keys[0]}; delete it, or choose another "
-            "folder with --out (in Python, out=)"
-        )
-    if (folder / TEXT_TREES_FILE).exists() and not config.general.force:
-        earlier = [" ".join(tree.words) for tree in read_trees(folder / TEXT_TREES_FILE)]
-        if earlier != list(map(escape, lines)):
-            raise TreebenchError(
-                f"{folder} holds the trees of another text; replace them with --force "
-                "(in Python, force=True), or choose another folder with --out"
-            )
+    if not (folder / DATA_FILE).exists() or not (folder / CONFIG_FILE).exists():
+        return None
+    stored = read_config(folder)
+    if flatten(stored).get("dataset.layout") != "text":
+        return None
+    if keys := config.differences(stored):
+        return f"another {keys[0]}"
+    # The copy in the cache is named after its content.
+    is_same = Path(stored["dataset"]["text"]).name == Path(config.treebank.text or "").name
+    return None if is_same else "another text"
+
+
+def _replace(config: RunConfig) -> None:
+    """Train in a hidden folder, so that the old result stays until the new one is whole."""
+    staged = config.moved_to(config.folder / REPLACEMENT_FOLDER)
+    with locked(config.folder):
+        check_folder(config, config.corpus())
+        remove(staged.folder)
+        run(staged)
+        swap(config, staged.folder)
 
 
 def _check_sentences(sentences: Sequence[Sequence[str]], longest: int) -> None:

@@ -97,7 +97,9 @@ def describe(sentences: Sequence[Sequence[str]], record: RunRecord) -> list[str]
         doubt = not notes.get("direction_given") and notes.get("direction_evidence", {}).get(
             "doubt"
         )
-        but = f", but {doubt}. If that is wrong, give the direction" if doubt else ""
+        but = (
+            f", but {doubt}. If that is wrong, give --direction or model.direction" if doubt else ""
+        )
         lines.append(f"The language was taken to branch to the {direction}{but}.")
     if len(sentences) < ENOUGH_SENTENCES:
         lines.append(

@@ -60,7 +60,8 @@ def _open(path: Path, encoding: str) -> IO[str]:
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
     """Numbered lines without their endings, from a file, a `.gz` file or `-`."""
     number = 0
-    wrong_encoding = f"not {encoding} text; save it as UTF-8, or give its encoding"
+    cure = "save it as UTF-8, or give its encoding" if encoding == "utf-8" else "give its encoding"
+    wrong_encoding = f"not {encoding} text; {cure}"
     try:
         with _open(path, encoding) as file:
             while line := file.readline(MAX_LINE_CHARACTERS + 1):

@@ -7,6 +7,7 @@ from treebench.commands.shared.columns import aligned
 from treebench.eval.results.published import published_scores
 from treebench.eval.scores import LENGTHS
 from treebench.store.record import RunRecord
+from treebench.store.run_folder import TEXT_TREES_FILE
 from treebench.support.files import shown
 
 _PARTS = {"raw": "this run", "postprocessed": "post-processed"}
@@ -25,7 +26,7 @@ def summary(record: RunRecord, folder: Path) -> str:
 def _scores(record: RunRecord) -> list[str]:
     parts = {part: scores for part in _PARTS if (scores := getattr(record.test, part))}
     if not parts:
-        return ["no F1, as there are no gold trees"]
+        return [f"no F1, as there are no gold trees; the text's trees are in {TEXT_TREES_FILE}"]
     metrics = list(next(iter(parts.values()))["all"])
     paper = published_scores(record)
     rows: list[list[str | float | None]] = []
