@@ -156,7 +156,8 @@ def _teachers(given: object, config: DictConfig, hydra_section: DictConfig) -> d
         "teacher": [each.name for each in found],
         "teacher_digests": sorted(each.digest for each in found),
         "teacher_titles": [each.title for each in found],
-        "teacher_saw_trees": any(each.saw_trees for each in found),
+        "teacher_saw_trees": any(each.kind in ("supervised", "oracle") for each in found),
+        "teacher_is_pretrained": any(each.kind == "pretrained" for each in found),
         **({"teacher_models": models} if models else {}),
     }
 

@@ -92,8 +92,10 @@ class RunConfig:
 
     @property
     def kind(self) -> ModelKind:
+        if self.provenance.teacher_saw_trees:
+            return "supervised"
         if self.general.teacher:
-            return "supervised" if self.provenance.teacher_saw_trees else "unsupervised"
+            return "pretrained" if self.provenance.teacher_is_pretrained else "unsupervised"
         if self.parser_class:
             return self.parser_class.model_kind
         return self.provenance.imported_kind if self.provenance.imported else "oracle"

@@ -57,6 +57,7 @@ class Provenance:
     """For each teacher that is a model's name, the keys in which its config is not this one."""
     teacher_titles: list[str] | None = added(None)
     teacher_saw_trees: bool = added(False)
+    teacher_is_pretrained: bool = added(False)
 
     split: Literal["dev", "test"] = added("test")
     trained_on: dict[str, str] | None = added(None)

@@ -8,7 +8,7 @@ from treebench.config.sections import General, fields_of
 from treebench.eval.predictions.formats import PredictionFile
 from treebench.eval.predictions.origin import MadeFrom
 from treebench.store.identity import digest
-from treebench.store.record import read_record
+from treebench.store.record import ModelKind, read_record
 from treebench.support.cache import digest_files
 from treebench.support.errors import TreebenchError
 
@@ -21,14 +21,14 @@ class Teacher(NamedTuple):
     """An absolute path, or a model's name."""
     digest: str
     title: str
-    saw_trees: bool
+    kind: ModelKind
 
     @classmethod
     def at(cls, path: Path) -> "Teacher":
         """A finished run, or a file with a tree for each training sentence."""
         if path.is_file():
-            saw_trees = MadeFrom.of(PredictionFile(path)).kind != "unsupervised"
-            return cls(str(path), digest_files([path])[:12], path.name, saw_trees)
+            kind = MadeFrom.of(PredictionFile(path)).kind
+            return cls(str(path), digest_files([path])[:12], path.name, kind)
         record = read_record(path)
         if record.kind == "oracle" or record.imported:
             raise TreebenchError(
@@ -36,7 +36,7 @@ class Teacher(NamedTuple):
                 "of trees for the training sentences"
             )
         identity = digest([record.group, record.seed, record.source])[:12]
-        return cls(str(path), identity, record.title, record.kind == "supervised")
+        return cls(str(path), identity, record.title, record.kind)
 
     @classmethod
     def of_model(cls, name: str, config: RunConfig) -> "Teacher":
@@ -46,7 +46,7 @@ class Teacher(NamedTuple):
         config.build_parser()
         identity = config.named_identity().items()
         own = {k: v for k, v in identity if k.partition(".")[0] in (*OWN_KEYS, "revision")}
-        return cls(name, digest(own)[:12], config.title, config.kind == "supervised")
+        return cls(name, digest(own)[:12], config.title, config.kind)
 
 
 def teacher_configs(student: RunConfig) -> dict[str, RunConfig]:

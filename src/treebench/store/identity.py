@@ -20,7 +20,7 @@ CIRCUMSTANCES = re.compile(
     r"device|threads|runs|out|force|trainer\.(checkpoint_minutes|keep_checkpoint)"
     r"|trainer\.(tensorboard|callback|dev_f1)"
     # These keys only feed others, or label a row.
-    r"|tuned|teacher(_titles|_saw_trees|_models\..*)?|trust|trained_on\.run|overridden(\..*)?"
+    r"|tuned|teacher(_titles|_saw_trees|_is_pretrained|_models\..*)?|trust|trained_on\.run|overridden(\..*)?"
     r"|dataset\.(download.*|protocol)"
     # These keys only turn an error into success.
     r"|dataset\.(empty_phrases|keep)"

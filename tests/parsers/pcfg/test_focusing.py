@@ -116,3 +116,15 @@ def test_the_examples_reward_moves_the_trees(monkeypatch):
     # The example's own spans overlap, so no tree can have them all. One tree has all prefixes.
     assert share_of_given(5) > share_of_given(0)
     assert share_of_given(5, prefixes) > 0.9 and share_of_given(0, prefixes) < 0.6
+
+
+@pytest.mark.parametrize(
+    ("teachers", "kind"),
+    [
+        ("branch", "unsupervised"),
+        ("branch,attention", "pretrained"),
+        ("attention,dop", "supervised"),
+    ],
+)
+def test_a_student_is_tabled_with_what_its_teachers_were_made_from(teachers, kind):
+    assert compose(["model=npcfg", f"teacher={teachers}"]).kind == kind
