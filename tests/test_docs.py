@@ -3,7 +3,7 @@
 A page's blocks are taken in order, in one empty folder:
 
 - `sh` and `python` blocks are run as they stand. A `text` block right after one must be a part of
-  its output, where `…` stands for anything. Under `text approximate`, decimals may differ a little.
+  its output, where `…` stands for anything. Under `text approximate`, numbers may differ a little.
 - `console` blocks hold what needs hours, a licence, a cluster or an installation. Each of their
   commands is shrunk, or run dry. A command for which `run_dry` knows no way fails the test.
 """
@@ -35,7 +35,7 @@ FOR_MAINTAINERS = {ROOT / "CONTRIBUTING.md", ROOT / "docs/architecture.md"}
 
 _BLOCK = re.compile(r"^( *)```(.*)\n((?:.*\n)*?)\1```$(\n\n(?=```text))?", re.MULTILINE)
 _COMMAND = re.compile(r"(?:.*<<'(\w+)'\n(?:.*\n)*?\1|(?:.*\\\n)*.+)\n")
-_DECIMAL = r"[-+]?\d+\.\d+"
+_NUMBER = r"(?<![\w.])[-+]?\d+(?:\.\d+)?(?!\w)"
 
 
 class Block(NamedTuple):
@@ -62,11 +62,11 @@ def is_shown(shown, printed, *, approximate=False):
     printed = re.sub(r"(?m)^\d\d:\d\d:\d\d ", "", printed)
     shown, printed = (re.sub(" +", " ", text) for text in (shown, printed))
     pattern, expected = "", []
-    for part in re.split(rf"((?m:^)…\n|…|{_DECIMAL})", shown):
+    for part in re.split(rf"((?m:^)…\n|…|{_NUMBER})", shown):
         if part.startswith("…"):
             pattern += ".*" if part == "…" else r"(?:.*\n)*?"
-        elif approximate and re.fullmatch(_DECIMAL, part):
-            pattern += f"({_DECIMAL})"
+        elif approximate and re.fullmatch(_NUMBER, part):
+            pattern += f"({_NUMBER})"
             expected.append(float(part))
         else:
             pattern += re.escape(part)
