@@ -5,7 +5,7 @@ device: auto
 threads: 1
 limit_eval: null
 tuned: null
-runs: runs
+runs: corrected-craft
 out: null
 force: false
 train_trees: null
@@ -59,11 +59,14 @@ dataset:
   bracketed_words: false
   bare_marks: false
   empty_phrases: false
+  marks_by_form: false
+  keep: []
   corrected: {}
   split_seed: 0
   dev_share: 0.1
   test_share: 0.1
   text: null
+  text_format: auto
   text_tags: false
   heads: english
   embeddings: elmo
@@ -93,7 +96,8 @@ dataset:
   stop_tags: []
 model:
   name: shift_reduce
-  _target_: treebench.parsers.supervised.shift_reduce.ShiftReduce
+  _target_: treebench.parsers.supervised.transitions.shift_reduce.ShiftReduce
   tags: predicted
   beam: 8
   epochs: 10
+revision: 1
