@@ -8,6 +8,7 @@ import yaml
 from tests.helpers import call, error_line, saved_in, succeed
 from treebench.config import compose
 from treebench.config.overrides import search_path
+from treebench.experiment import evaluation
 from treebench.store.config_file import read_config, text_without_paths
 from treebench.store.record import read_record
 
@@ -97,3 +98,11 @@ def test_what_is_shared_holds_no_path(project):
     assert read_config(folder)["teacher"] == [str(teacher)]
     failure = f"{project}/my data/a.mrg:3: and/or, see https://example.org/a/b"
     assert text_without_paths(failure) == "a.mrg:3: and/or, see https://example.org/a/b"
+
+
+def test_an_evaluation_by_edited_code_is_another_run(monkeypatch):
+    run = saved_in(succeed("run", "--config-dir", "conf", "model=own", "device=cpu"))
+    command = "evaluate", run, "split=dev", "device=cpu", "--trust", "own_options.Mine"
+    before = saved_in(succeed(*command))
+    monkeypatch.setattr(evaluation, "source_digest", lambda _: "edited")
+    assert read_record(saved_in(succeed(*command))).source != read_record(before).source

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from treebench.config import RunConfig, compose, folders
+from treebench.config import RunConfig, compose, digest, folders
 from treebench.config.composing import make_paths_absolute
+from treebench.config.models import source_digest
 from treebench.config.overrides import key_of, parse_value, prepare_overrides
 from treebench.data.prepare.corpus import Corpus, prepare
 from treebench.experiment import overlap, prediction, training
@@ -44,6 +45,10 @@ def evaluation_config(source: Path, overrides: Sequence[str], trust: str | None)
         **origin,
         "model": _model_digest(source),
     }
+    if trained.parser_class and (then := trained.provenance.source):
+        # The trees of edited code are not to be found as, or tabled with, those of the old code.
+        now = source_digest(trained.parser_class)
+        values["source"] = then if now == then else digest([then, now])[:12]
     config = RunConfig(values)
     config.build_parser()
     hides_marks = config.setting.punctuation and not config.trained_with_punctuation
