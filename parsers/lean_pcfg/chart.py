@@ -22,23 +22,19 @@ from numpy.typing import NDArray
 from treebench.parsers.lean_pcfg.simd import (
     TILE,
     Singles,
+    add_transposed_product,
     binary_exponent,
     load,
-    multiply,
     number_at,
     plus,
     power_of_two,
     repeated,
+    set_product,
     store,
     times,
     total,
 )
-from treebench.parsers.shared.compiled import inlined, inner, kernel
-
-Bounds = NDArray[np.int64]
-"""Where each sentence's items begin in a flat array, and then where the last one's end."""
-
-NO_WEIGHTS = np.empty(0, np.float32)
+from treebench.parsers.shared.compiled import inlined, inner
 
 
 class Rules(NamedTuple):
@@ -54,6 +50,12 @@ class Rules(NamedTuple):
     """[K children, 2K]"""
     tags: Singles
     """[T children, 2K]"""
+
+    @classmethod
+    def empty(cls, nonterminals: int, preterminals: int) -> Self:
+        parents = 2 * nonterminals
+        shapes = (nonterminals,), (nonterminals, parents), (preterminals, parents)
+        return cls(*map(aligned, shapes))
 
 
 class Chart(NamedTuple):
@@ -72,6 +74,8 @@ class Chart(NamedTuple):
     """[span, K]"""
     child_gradient: Singles
     """[span, 2K]"""
+    root_scale: Singles
+    """[1]: one over the sentence's probability, on the scale of its row."""
 
     @classmethod
     def of(cls, length: int, nonterminals: int) -> Self:
@@ -85,96 +89,52 @@ class Chart(NamedTuple):
             np.empty(spans, np.float32),
             aligned(narrow),
             aligned(wide),
+            np.empty(1, np.float32),
         )
 
 
-def aligned(shape: tuple[int, ...], values: NDArray[np.floating] | float | None = None) -> Singles:
+def aligned(shape: tuple[int, ...]) -> Singles:
     """A new array that begins on a cache line, so that no vector of it lies across two."""
     size = math.prod(shape)
     room = np.empty(size + 16, np.float32)
     skipped = -room.__array_interface__["data"][0] % 64 // 4
-    array = room[skipped : skipped + size].reshape(shape)
-    if values is not None:
-        array[...] = values
-    return array
+    return room[skipped : skipped + size].reshape(shape)
 
 
-class Expectations(NamedTuple):
-    """What one grammar makes of some sentences."""
+@inner
+def inside_pass(rules: Rules, emissions: Singles, weights: Singles, chart: Chart) -> float:
+    """Fill the chart from the words up, and give the log of the sum over all trees.
 
-    log_probabilities: NDArray[np.float64]
-    """[sentence]"""
-    marginals: Singles
-    """[span]: each sentence's chart in turn, with each span's probability of being a phrase."""
-    tags: Singles
-    """[token, T]: each preterminal's probability of being over the token."""
-    counts: Rules
-
-
-def span_bounds(bounds: Bounds) -> Bounds:
-    """From the bounds of sentences' tokens to those of their charts."""
-    lengths = np.diff(bounds)
-    return np.concatenate([[0], np.cumsum(lengths * (lengths + 1) // 2)])
-
-
-def expectations(
-    rules: Rules, emissions: Singles, bounds: Bounds, weights: Singles = NO_WEIGHTS
-) -> Expectations:
-    """Inside-outside over sentences of two tokens or more.
-
-    `emissions` [token, T] is p(token | preterminal), or any multiple of it near 1. `weights` is
-    laid out as the marginals are, and multiplies the probability of each tree that has the span.
+    `emissions` [word, T] has two rows or more, each of which sums to about 1. `weights` [span]
+    multiplies the probability of each tree that has the span.
     """
-    lengths = np.diff(bounds)
-    spans = span_bounds(bounds)
-    gradient = Rules(*(aligned(each.shape, 0) for each in rules))
-    found = Expectations(
-        np.empty(len(lengths)), np.empty(spans[-1], np.float32), aligned(emissions.shape), gradient
-    )
-    chart = Chart.of(int(lengths.max(initial=0)), len(rules.root))
-    transposed = Rules(*(aligned(each.T.shape, each.T) for each in rules))
-    _inside_outside(rules, transposed, emissions, bounds, weights, chart, found)
-    for counts, probabilities in zip(gradient, rules, strict=True):
-        counts *= probabilities
-    return found
+    _inside(rules, emissions, weights, chart)
+    whole, size = _first_row(len(emissions), len(emissions)), len(rules.root)
+    probability = 0.0
+    for symbol in range(size):
+        probability += rules.root[symbol] * chart.inside[whole, symbol]
+    for symbol in range(size):
+        chart.sum_gradient[whole, symbol] = rules.root[symbol] / probability
+    chart.root_scale[0] = 1 / probability
+    log_probability: float = math.log(probability) + math.log(2) * chart.exponents[whole]
+    return log_probability
 
 
-@kernel
-def _inside_outside(
-    rules: Rules,
-    transposed: Rules,
-    emissions: Singles,
-    bounds: Bounds,
-    weights: Singles,
-    chart: Chart,
-    found: Expectations,
+@inner
+def add_gradient(
+    transposed: Rules, emissions: Singles, chart: Chart, gradient: Rules, tags: Singles
 ) -> None:
-    """Fill `found`, but with the gradient in place of the rules' counts."""
-    first_span, size = 0, len(rules.root)
-    for sentence in range(len(bounds) - 1):
-        first, last = bounds[sentence], bounds[sentence + 1]
-        length = last - first
-        spans = length * (length + 1) // 2
-        words, tags, whole = emissions[first:last], found.tags[first:last], spans - 1
-        _inside(rules, words, weights[first_span : first_span + spans], chart)
-
-        probability = 0.0
-        for symbol in range(size):
-            probability += rules.root[symbol] * chart.inside[whole, symbol]
-        scale = math.log(2) * chart.exponents[whole]
-        found.log_probabilities[sentence] = math.log(probability) + scale
-        for symbol in range(size):
-            found.counts.root[symbol] += chart.inside[whole, symbol] / probability
-            chart.sum_gradient[whole, symbol] = rules.root[symbol] / probability
-
-        _outside(transposed, length, chart, found.marginals[first_span : first_span + spans])
-        of_words, of_phrases = chart.child_gradient[:length], chart.child_gradient[length:whole]
-        multiply(found.counts.phrases, chart.inside[length:whole], of_phrases, np.bool_(True))
-        multiply(found.counts.tags, words, of_words, np.bool_(True))
-        multiply(tags, of_words, transposed.tags, np.bool_(False))
-        for at in range(0, tags.size, TILE):
-            store(tags, at, times(load(tags, at), load(words, at)))
-        first_span += spans
+    """After both passes: add to the rules' gradient, and give each word's posterior [word, T]."""
+    length = len(emissions)
+    whole = _first_row(length, length)
+    for symbol in range(len(gradient.root)):
+        gradient.root[symbol] += chart.inside[whole, symbol] * chart.root_scale[0]
+    of_words, of_phrases = chart.child_gradient[:length], chart.child_gradient[length:whole]
+    add_transposed_product(gradient.phrases, chart.inside[length:whole], of_phrases)
+    add_transposed_product(gradient.tags, emissions, of_words)
+    set_product(tags, of_words, transposed.tags)
+    for at in range(0, tags.size, TILE):
+        store(tags, at, times(load(tags, at), load(emissions, at)))
 
 
 @inlined
@@ -193,7 +153,7 @@ def _share(exponent: int) -> float:
 def _inside(rules: Rules, emissions: Singles, weights: Singles, chart: Chart) -> None:
     length, size = len(emissions), len(rules.root)
     inside, as_child, exponents = chart.inside, chart.as_child, chart.exponents
-    multiply(as_child[:length], emissions, rules.tags, np.bool_(False))
+    set_product(as_child[:length], emissions, rules.tags)
     for word in range(length):
         exponents[word] = 0
     for width in range(2, length + 1):
@@ -221,7 +181,7 @@ def _inside(rules: Rules, emissions: Singles, weights: Singles, chart: Chart) ->
                     right -= length - width + split + 1
                 store(inside, size * span + symbol, sums)
                 all_symbols = plus(all_symbols, sums)
-            weight = weights[span] if len(weights) else np.float32(1)
+            weight = weights[span]
             exponent = binary_exponent(total(all_symbols) * weight)
             gain = weight * power_of_two(-exponent)
             for at in range(size * span, size * (span + 1), TILE):
@@ -229,12 +189,12 @@ def _inside(rules: Rules, emissions: Singles, weights: Singles, chart: Chart) ->
             chart.gains[span], chart.sum_exponents[span] = gain, greatest
             exponents[span] = greatest + exponent
         if width < length:
-            multiply(as_child[first:last], inside[first:last], rules.phrases, np.bool_(False))
+            set_product(as_child[first:last], inside[first:last], rules.phrases)
 
 
 @inner
-def _outside(transposed: Rules, length: int, chart: Chart, marginals: Singles) -> None:
-    """Pass the gradient down from the whole sentence, whose row of `sum_gradient` is given."""
+def outside_pass(transposed: Rules, length: int, chart: Chart, marginals: Singles) -> None:
+    """After `inside_pass`: pass the gradient down, and give each span's marginal [span]."""
     size, gradient = len(transposed.root), chart.sum_gradient
     for width in range(length, 0, -1):
         first, last = _first_row(length, width), _first_row(length, width + 1)
@@ -243,7 +203,7 @@ def _outside(transposed: Rules, length: int, chart: Chart, marginals: Singles) -
                 _gather_from_parents(chart, length, start, width)
         if 1 < width < length:
             from_parents = chart.child_gradient[first:last]
-            multiply(gradient[first:last], from_parents, transposed.phrases, np.bool_(False))
+            set_product(gradient[first:last], from_parents, transposed.phrases)
         for span in range(first, last):
             if width == 1:
                 marginals[span] = 1

@@ -3,14 +3,18 @@
 from dataclasses import dataclass
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
-from treebench.parsers.lean_pcfg.simd import TILE
-from treebench.parsers.shared.direction import Choice
+from treebench.parsers.lean_pcfg.simd import TILE, Singles
+from treebench.parsers.shared.direction import Choice, Side
 from treebench.support.options import Count
 
 Symbols = Annotated[int, Field(ge=TILE, le=20 * TILE, multiple_of=TILE)]
-Rate = Annotated[float, Field(gt=0, lt=1)]
+Rate = Annotated[float, Field(gt=0, le=0.99)]
+
+_TOWARDS_HEAD = 0.5
+"""The share of `mark_penalty` that applies at the edge on the side of the heads."""
 
 
 @dataclass(eq=False)
@@ -21,8 +25,14 @@ class Options:
     nonterminals: Symbols
     preterminals: Symbols
     epochs: Count
-    batch_size: Count
+    batch_size: Annotated[int, Field(ge=1, le=1000)]
     rule_rate: Rate
     word_rate: Rate
     smoothing: Annotated[float, Field(ge=1e-6, le=1e3)]
     min_count: Count
+    mark_penalty: Annotated[float, Field(ge=0, le=10)]
+
+    def crossing(self, side: Side) -> Singles:
+        """The factors for a span over a mark whose start, and whose end, is not at a mark."""
+        shares = [_TOWARDS_HEAD, 1] if side == "right" else [1, _TOWARDS_HEAD]
+        return np.exp(-self.mark_penalty * np.array(shares)).astype(np.float32)

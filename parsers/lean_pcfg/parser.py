@@ -1,98 +1,162 @@
-"""The leaning PCFG behind the parser interface."""
+"""The leaning PCFG behind the parser interface, alone and joined with a transformer."""
 
 import dataclasses
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice, pairwise
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
+from pydantic import Field
 
-from treebench.data.trees.punctuation import words_of
 from treebench.data.trees.tree import Sentence, Span, Tree
 from treebench.parsers.base import Parser, Training
 from treebench.parsers.lean_pcfg.grammar import Grammar
+from treebench.parsers.lean_pcfg.induced import SimpleGrammar
 from treebench.parsers.lean_pcfg.options import Options
+from treebench.parsers.lean_pcfg.simd import Singles
 from treebench.parsers.lean_pcfg.training import Trainer, as_arrays, from_arrays
-from treebench.parsers.lean_pcfg.words import Lexicon, spelt_words
-from treebench.parsers.shared.charts.compiled_spans import Chart, best_spans, by_span, span_edges
+from treebench.parsers.lean_pcfg.words import Lexicon, word_count
+from treebench.parsers.shared.charts.over_words import best_tree, over_tokens
 from treebench.parsers.shared.direction import choose_direction
+from treebench.parsers.shared.pretrained.votes import HeadVotes
 from treebench.parsers.shared.storage import open_model, save_model
+from treebench.parsers.shared.threads import in_threads
+from treebench.support.cache import Facts
 from treebench.support.errors import TreebenchError
 from treebench.support.options import check_options
+
+_SPANS_AT_ONCE = 250_000
+"""In parsing, so that memory does not grow with the number of sentences."""
+_SPANS_IN_THREADS = 1_000_000
+"""Of all threads' charts together. One sentence of 500 words has 125,250."""
 
 
 @dataclass(eq=False)
 class LeanPCFG(Options, Parser):
+    """Its options are described in `conf/model/lean_pcfg.yaml`."""
+
     model_title = "Leaning PCFG"
     has_budget = True
-    small_options: ClassVar = {"grammars": 2, "preterminals": 24, "batch_size": 4}
+    small_options: ClassVar = {"grammars": 2, "preterminals": 24, "batch_size": 10, "epochs": 2}
 
     def __post_init__(self) -> None:
         check_options(self, "model.")
 
     def train(self, train: Sequence[Sentence], dev: Sequence[Sentence]) -> Training:
-        sentences = [words for words in map(spelt_words, train) if len(words) > 1]
+        sentences = [each for each in train if word_count(each) > 1]
         if not sentences:
-            raise TreebenchError("lean_pcfg needs training sentences of two words or more")
-        side, notes = choose_direction(self.direction, train)
+            raise TreebenchError("the leaning PCFG needs training sentences of two words or more")
+        self.side, notes = choose_direction(self.direction, sentences)
         self.lexicon = Lexicon.of(sentences, self.min_count)
-        text = self.lexicon.text(sentences)
-        counts = np.bincount(text.words, minlength=len(self.lexicon.numbers))
-        leans = np.linspace(0.7, 1.3, self.grammars) * self.lean * (1 if side == "right" else -1)
-        rng = np.random.default_rng(abs(self.runtime.seed))
-        sizes = self.nonterminals, self.preterminals
-        start = [Grammar.leaning(lean, *sizes, counts, rng) for lean in leans]
-        trainer = Trainer(self.runtime, self, text, start)
+        text, words = self.lexicon.text(sentences), len(self.lexicon.numbers)
+        trainer = Trainer(self.runtime, self, text, words, self.side)
         training = trainer.run()
         self.voters = trainer.grammars
-        return dataclasses.replace(
-            training, sentences=training.sentences * self.grammars, notes=notes
-        )
-
-    def _votes(self, sentences: Sequence[Sentence]) -> Iterator[tuple[Chart, float]]:
-        """For each sentence, the mean marginals over its words, and its log probability."""
-        for sentence in sentences:
-            text = self.lexicon.text([spelt_words(sentence)])
-            if len(text.words) < 2:
-                yield np.ones(1), -math.inf
-                continue
-            found = [each.expect(text, self.smoothing) for each in self.voters]
-            mixed = np.logaddexp.reduce([each.log_probabilities[0] for each in found])
-            marginals = np.mean([each.marginals for each in found], axis=0, dtype=np.float64)
-            yield marginals.clip(0, 1), float(mixed) - math.log(self.grammars)
+        notes["one_word_sentences"] = len(train) - len(sentences)
+        return dataclasses.replace(training, notes=notes)
 
     def parse(self, sentences: Sequence[Sentence]) -> list[Tree]:
-        trees = []
-        for sentence, (marginals, _) in zip(sentences, self._votes(sentences), strict=True):
-            at = np.flatnonzero(words_of(sentence)).tolist()
-            spans = best_spans(marginals[:, None], len(at))[0, 1:] if len(at) > 1 else []
-            trees.append(sentence.tree((at[start], at[end - 1] + 1) for start, end in spans))
-        return trees
+        return [best_tree(*each) for each in zip(sentences, self._vote(sentences), strict=True)]
 
     def span_marginals(self, sentences: Sequence[Sentence]) -> list[dict[Span, float]]:
-        found = []
-        for sentence, (marginals, _) in zip(sentences, self._votes(sentences), strict=True):
-            at, length = np.flatnonzero(words_of(sentence)).tolist(), len(sentence)
-            spans = by_span(np.zeros(len(span_edges(length)[0])), length)
-            for (start, end), share in list(by_span(marginals, len(at)).items())[:-1]:
-                spans[at[start], at[end - 1] + 1] = share
-            found.append(spans | {(0, length): 1.0} if length > 1 else spans)
-        return found
+        """The mean over the grammars."""
+        return [over_tokens(*each) for each in zip(sentences, self._vote(sentences), strict=True)]
 
     def sentence_log_probabilities(self, sentences: Sequence[Sentence]) -> list[float]:
-        return [log_probability for _, log_probability in self._votes(sentences)]
+        """Of the words without the marks, under an even mixture of the grammars."""
+        text = self.lexicon.text(sentences)
+        work = partial(Grammar.log_probabilities, text=text, smoothing=self.smoothing)
+        by_grammar = in_threads(work, self.voters, self.runtime.threads, _threads(text.longest))
+        mixed = np.logaddexp.reduce(list(by_grammar)) - math.log(self.grammars)
+        return [float(each) for each in mixed]
 
     def perplexity(self, sentences: Sequence[Sentence]) -> float | None:
-        kept = [each for each in sentences if len(spelt_words(each)) > 1]
-        tokens = sum(len(spelt_words(each)) for each in kept)
-        return math.exp(-sum(self.sentence_log_probabilities(kept)) / tokens) if kept else None
+        """Over the lexicon's own symbols, in sentences of two words or more."""
+        if not (kept := [each for each in sentences if word_count(each) > 1]):
+            return None
+        return math.exp(-sum(self.sentence_log_probabilities(kept)) / sum(map(word_count, kept)))
+
+    def induced_grammar(self) -> SimpleGrammar:
+        """The first of the grammars. The others have other symbols."""
+        return SimpleGrammar.of(self.voters[0], list(self.lexicon.numbers), self.smoothing)
+
+    def induced_trees(self, sentences: Sequence[Sentence]) -> list[Tree]:
+        grammar = self.induced_grammar()
+        return [
+            grammar.labelled(sentence, tree, self.lexicon.text([sentence]).words)
+            for sentence, tree in zip(sentences, self.parse(sentences), strict=True)
+        ]
 
     def save(self, folder: Path) -> None:
-        save_model(folder, {"words": list(self.lexicon.numbers)}, as_arrays(self.voters))
+        save_model(folder, self._facts(), as_arrays(self.voters))
 
     def load(self, folder: Path) -> None:
         with open_model(folder) as (facts, arrays):
-            self.lexicon = Lexicon(facts["words"])
+            self._restore(facts)
             self.voters = from_arrays(arrays, self, len(facts["words"]))
+
+    def _facts(self) -> Facts:
+        return {"direction": self.side, "words": list(self.lexicon.numbers)}
+
+    def _restore(self, facts: Facts) -> None:
+        self.side, self.lexicon = facts["direction"], Lexicon(facts["words"])
+
+    def _span_weights(self, sentences: Sequence[Sentence]) -> Iterator[Singles]:
+        """For each sentence, the factor [span] on the probability of a tree that has the span."""
+        return (np.ones(n * (n + 1) // 2, np.float32) for n in map(word_count, sentences))
+
+    def _vote(self, sentences: Sequence[Sentence]) -> Iterator[Singles]:
+        """For each sentence, the grammars' mean marginals [span] over its words."""
+        spans = np.cumsum([n * (n + 1) // 2 for n in map(word_count, sentences)])
+        cuts = np.flatnonzero(np.diff(spans // _SPANS_AT_ONCE)) + 1
+        parts = list(pairwise([0, *cuts.tolist(), len(sentences)])) if sentences else []
+        all_weights = self._span_weights(sentences)
+        for first, last in self.runtime.track(parts, "parsing"):
+            text = self.lexicon.text(sentences[first:last])
+            weights = list(islice(all_weights, last - first))
+            work = partial(
+                Grammar.marginals,
+                text=text,
+                smoothing=self.smoothing,
+                crossing=self.crossing(self.side),
+                weights=np.concatenate(weights),
+            )
+            total = sum(in_threads(work, self.voters, self.runtime.threads, _threads(text.longest)))
+            ends = np.cumsum([len(each) for each in weights])
+            yield from np.split(np.divide(total, self.grammars, dtype=np.float32), ends[:-1])
+
+
+def _threads(longest: int) -> int:
+    """How many threads can have a chart for a sentence of this length at once."""
+    return max(1, 2 * _SPANS_IN_THREADS // (longest + 1) ** 2)
+
+
+@dataclass(eq=False)
+class LeanPCFGWithAttention(LeanPCFG):
+    """The same grammars, which in parsing favour the spans that a transformer's heads vote for."""
+
+    transformer: str
+    vote_weight: Annotated[float, Field(ge=0, le=16)]
+
+    model_title = "Leaning PCFG + attention"
+    model_kind = "pretrained"
+    decoding_options = frozenset({"vote_weight"})
+
+    def train(self, train: Sequence[Sentence], dev: Sequence[Sentence]) -> Training:
+        # First, so that a wrong name is found before the training and not after it.
+        self.votes = HeadVotes(self.transformer, self.runtime)
+        return super().train(train, dev)
+
+    def _facts(self) -> Facts:
+        return super()._facts() | self.votes.facts()
+
+    def _restore(self, facts: Facts) -> None:
+        super()._restore(facts)
+        self.votes = HeadVotes.saved(self.transformer, self.runtime, facts)
+
+    def _span_weights(self, sentences: Sequence[Sentence]) -> Iterator[Singles]:
+        return (np.exp(self.vote_weight * votes) for votes in self.votes.of(sentences))

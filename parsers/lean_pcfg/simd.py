@@ -16,7 +16,7 @@ from numba import types
 from numba.extending import intrinsic, models, register_model
 from numpy.typing import NDArray
 
-from treebench.parsers.shared.compiled import inner
+from treebench.parsers.shared.compiled import inlined, inner
 
 Singles = NDArray[np.float32]
 
@@ -162,10 +162,22 @@ def number_at(typing_context: Any, array: Any, index: Any) -> Any:
 
 
 @inner
-def multiply(out: Singles, a: Singles, b: Singles, is_transposed: bool) -> None:
-    """`out = a @ b`, or with `is_transposed`, `out += a.T @ b`. Rows of `b` are whole tiles."""
+def set_product(out: Singles, a: Singles, b: Singles) -> None:
+    """`out[:] = a @ b`. The rows of `b` are whole tiles."""
+    _multiply(out, a, b, a.shape[1], 1, False)
+
+
+@inner
+def add_transposed_product(out: Singles, a: Singles, b: Singles) -> None:
+    """`out += a.T @ b`. The rows of `b` are whole tiles."""
+    _multiply(out, a, b, 1, a.shape[1], True)
+
+
+@inlined
+def _multiply(
+    out: Singles, a: Singles, b: Singles, row_step: int, term_step: int, adds: bool
+) -> None:
     rows, columns = out.shape
-    row_step, term_step = (1, a.shape[1]) if is_transposed else (a.shape[1], 1)
     for row0 in range(0, rows, 4):
         # Four rows at once, so that each tile of `b` is loaded once for four products. Past the
         # end, the last row is made again.
@@ -178,7 +190,7 @@ def multiply(out: Singles, a: Singles, b: Singles, is_transposed: bool) -> None:
                 sum1 = plus(sum1, times(repeated(number_at(a, at + row1 * row_step)), tile))
                 sum2 = plus(sum2, times(repeated(number_at(a, at + row2 * row_step)), tile))
                 sum3 = plus(sum3, times(repeated(number_at(a, at + row3 * row_step)), tile))
-            if is_transposed:
+            if adds:
                 sum0 = plus(sum0, load(out, row0 * columns + column))
                 sum1 = plus(sum1, load(out, row1 * columns + column))
                 sum2 = plus(sum2, load(out, row2 * columns + column))

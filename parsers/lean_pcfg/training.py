@@ -1,71 +1,145 @@
-"""The grammars side by side, in the training loop that all models share."""
+"""The grammars side by side, in the training loop that all models share.
+
+The large steps of most epochs shake a grammar out of poor optima, but it then remembers only its
+last few batches. So in the last epoch the steps shrink, and the counts settle on an average.
+"""
 
 import random
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from treebench.parsers.base import Runtime
-from treebench.parsers.lean_pcfg.grammar import Grammar
+from treebench.parsers.lean_pcfg.grammar import Doubles, Grammar
 from treebench.parsers.lean_pcfg.options import Options
 from treebench.parsers.lean_pcfg.words import Text
+from treebench.parsers.shared.direction import Side
+from treebench.parsers.shared.numbering import Keys
 from treebench.parsers.shared.storage import Arrays
 from treebench.parsers.shared.threads import in_threads
 from treebench.parsers.shared.training.loop import Loop
-from treebench.parsers.shared.training.progress import Position, Sums
+from treebench.parsers.shared.training.progress import History, Position, Sums
 
-_EPOCH = 10_000
-_STEP = 20
-"""Batches."""
+_EPOCH = 8_000
+"""The sentences that each grammar draws in an epoch…"""
+_MOST_PASSES = 10
+"""…unless they would be the whole text more often than this."""
+_PARTS = 4
+"""Of an epoch. The shared loop counts each as a step, and can save between them."""
+_SHORT_EPOCHS, _SHORT_WORDS, _FEWEST_SHORT = 1, 15, 500
+"""At first only short sentences are read, if there are enough, as they have few trees."""
+_LEANS = 0.7, 1.0, 1.3
+"""The grammars take turns at these multiples of `lean`, so that they go wrong in different ways."""
+_SETTLING = np.array([0.25, 0.5])
+"""What each batch of the last epoch adds to 1 / rate, for rules and for words."""
 
 
-class Trainer(Loop[range]):
+@dataclass(frozen=True)
+class Part:
+    """Some of an epoch's batches, by number."""
+
+    batches: range
+    sentences: int
+
+    def __len__(self) -> int:
+        return self.sentences
+
+
+class Trainer(Loop[Part]):
     def __init__(
-        self, runtime: Runtime, options: Options, text: Text, grammars: Sequence[Grammar]
+        self, runtime: Runtime, options: Options, text: Text, words: int, side: Side
     ) -> None:
         super().__init__(runtime, options.epochs)
-        self.options, self.text, self.grammars = options, text, list(grammars)
-        self.size = len(text.bounds) - 1
+        self._options, self._text, self._crossing = options, text, options.crossing(side)
+        lean = options.lean if side == "right" else -options.lean
+        sizes = options.nonterminals, options.preterminals
+        self.grammars = [
+            Grammar.leaning(
+                lean * _LEANS[(n + 1) % 3], sizes, text, words, self._numbers(n, "start")
+            )
+            for n in range(options.grammars)
+        ]
+        self._lengths = text.lengths
+        self._short = np.flatnonzero(self._lengths <= _SHORT_WORDS)
+        sentences = min(_EPOCH, _MOST_PASSES * text.sentences)
+        self._batches = max(_PARTS, sentences // options.batch_size)
+        self._compile()
 
-    def batches(self, epoch: int, rng: random.Random) -> list[range]:
-        sentences = range(min(self.size, _EPOCH))
-        size = min(_STEP * self.options.batch_size, -(-len(sentences) // 2))
-        return [sentences[at : at + size] for at in sentences[::size]]
+    def batches(self, epoch: int, rng: random.Random) -> list[Part]:
+        ends = [self._batches * part // _PARTS for part in range(_PARTS + 1)]
+        per_batch = self._options.batch_size * len(self.grammars)
+        return [Part(each, len(each) * per_batch) for each in map(range, ends, ends[1:])]
 
-    def update(self, batch: range, position: Position, seed: int) -> Sums:
-        options = self.options
+    def schedule(self, history: History) -> dict[str, Any]:
+        return {"settles": self._settles(len(history))}
+
+    def update(self, batch: Part, position: Position, seed: int) -> Sums:
+        rates = self._rates(position.epoch)[batch.batches]
 
         def learn(number: int) -> tuple[float, int]:
-            grammar, nats, tokens = self.grammars[number], 0.0, 0
-            rng = np.random.default_rng([abs(self.runtime.seed), number, position.epoch])
-            order = rng.choice(self.size, min(self.size, _EPOCH), replace=False)
-            for at in batch[:: options.batch_size]:
-                chosen = order[at : min(at + options.batch_size, batch.stop)]
-                text, share = self.text.take(chosen), len(chosen) / options.batch_size
-                found = grammar.expect(text, options.smoothing)
-                rates = [options.rule_rate * share, options.word_rate * share]
-                is_first = at == position.epoch == 0
-                grammar.learn(text, found, self.size / len(chosen), rates, is_first)
-                nats, tokens = nats - found.log_probabilities.sum(), tokens + len(text.words)
-            return nats, tokens
+            drawn = self._drawn(number, position.epoch)[batch.batches]
+            log_probability = self.grammars[number].learn(
+                self._text, drawn, rates, self._options.smoothing, self._crossing
+            )
+            return -log_probability, int(self._lengths[drawn].sum())
 
         count = len(self.grammars)
-        nats, tokens = np.sum(list(in_threads(learn, range(count), self.runtime.threads, count)), 0)
-        return {"loss": (float(nats), float(tokens))}
+        nats, words = zip(
+            *in_threads(learn, range(count), self.runtime.threads, count), strict=True
+        )
+        return {"loss": (sum(nats), sum(words))}
 
     def state(self) -> Arrays:
         return as_arrays(self.grammars)
 
     def restore(self, arrays: Arrays) -> None:
-        self.grammars = from_arrays(arrays, self.options, len(self.grammars[0].words))
+        self.grammars = from_arrays(arrays, self._options, len(self.grammars[0].words))
+
+    def _settles(self, epoch: int) -> bool:
+        return 0 < epoch == self.budget.epochs - 1
+
+    def _rates(self, epoch: int) -> Doubles:
+        """[batch, 2]: for rules and for words."""
+        usual = np.array([self._options.rule_rate, self._options.word_rate])
+        return 1 / (
+            1 / usual + np.arange(self._batches)[:, None] * _SETTLING * self._settles(epoch)
+        )
+
+    def _drawn(self, grammar: int, epoch: int) -> Keys:
+        """[batch, place]: a grammar's sentences. One comes twice only after all have come once."""
+        rng, wanted = self._numbers(grammar, epoch), self._batches * self._options.batch_size
+        is_short = epoch < _SHORT_EPOCHS and len(self._short) >= _FEWEST_SHORT
+        pool = len(self._short) if is_short else self._text.sentences
+        passes = [
+            rng.choice(pool, min(pool, wanted), replace=False) for _ in range(0, wanted, pool)
+        ]
+        drawn = np.concatenate(passes)[:wanted].reshape(self._batches, -1)
+        return self._short[drawn] if is_short else drawn
+
+    def _numbers(self, grammar: int, purpose: int | str) -> np.random.Generator:
+        """A grammar's random numbers do not depend on how many other grammars there are."""
+        return np.random.default_rng(self._rng(f"grammar {purpose}", grammar).getrandbits(64))
+
+    def _compile(self) -> None:
+        """Train a copy on one sentence, so that no timing includes compiling or loading code."""
+        copy = Grammar(*(part.copy() for part in self.grammars[0]))
+        copy.learn(self._text, np.zeros((1, 1), np.int64), self._rates(0), 1.0, self._crossing)
 
 
 def as_arrays(grammars: Sequence[Grammar]) -> Arrays:
-    return {name: np.stack([vars(each)[name] for each in grammars]) for name in vars(grammars[0])}
+    return dict(zip(Grammar._fields, map(np.stack, zip(*grammars, strict=True)), strict=True))
 
 
 def from_arrays(arrays: Arrays, options: Options, words: int) -> list[Grammar]:
-    size, tags = options.nonterminals, options.preterminals
-    shapes = {"root": (size,), "rules": (size + tags, 2 * size), "words": (words, tags)}
-    parts = [arrays[name].reshape(options.grammars, *shape) for name, shape in shapes.items()]
-    return [Grammar(*(part[n].copy() for part in parts)) for n in range(options.grammars)]
+    """Compiled code checks no index, so any array of another size raises a `ValueError` here."""
+    count, size, tags = options.grammars, options.nonterminals, options.preterminals
+    parts = (
+        arrays["root"].astype(np.float64).reshape(count, size),
+        arrays["rules"].astype(np.float64).reshape(count, size + tags, 2 * size),
+        arrays["words"].astype(np.float32).reshape(count, words, tags),
+    )
+    if not all(part.min() > 0 and part.max() < 1e12 for part in parts):
+        raise ValueError("a count is out of range")
+    return [Grammar(*each) for each in zip(*parts, strict=True)]

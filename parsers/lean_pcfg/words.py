@@ -1,67 +1,106 @@
 """From sentences to the numbered words that the grammars generate. Marks are left out."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import chain, compress
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treebench.data.trees.punctuation import words_of
 from treebench.data.trees.tree import Sentence
 from treebench.data.vocabulary import UNKNOWN, mask_digits
-from treebench.parsers.lean_pcfg.chart import Bounds
 from treebench.parsers.shared.numbering import Ids, Keys
 
-_FEWEST_WITH_ENDING = 10
+_MOST_WORDS = 10_000
+"""However long the text, a grammar reads too few sentences to learn about more."""
+_FEWEST_IN_CLASS = 10
 """Rare tokens that must share an ending for it to be a class."""
+_JOINERS = frozenset("-‐‑/·・'’")
+"""These marks stand within a compound, and not at the edge of a phrase."""
 
 
 class Text(NamedTuple):
+    """Sentence i is `words[bounds[i] : bounds[i + 1]]`."""
+
     words: Ids
-    bounds: Bounds
+    after_mark: NDArray[np.bool_]
+    """Whether a mark stands between this word and the one before it."""
+    bounds: Keys
 
-    def take(self, sentences: Keys) -> "Text":
-        starts = self.bounds[sentences]
-        lengths = self.bounds[sentences + 1] - starts
-        bounds = np.concatenate([[0], np.cumsum(lengths)])
-        tokens = np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], lengths)
-        return Text(self.words[tokens], bounds)
+    @property
+    def sentences(self) -> int:
+        return len(self.bounds) - 1
 
+    @property
+    def lengths(self) -> Keys:
+        return np.diff(self.bounds)
 
-def spelt_words(sentence: Sentence) -> Sequence[str]:
-    forms = sentence.forms or sentence.words
-    return list(compress(forms, words_of(sentence))) if any(sentence.punctuation) else forms
+    @property
+    def longest(self) -> int:
+        return int(self.lengths.max(initial=0))
 
 
 class Lexicon:
-    """Words in lower case with digits as `N`, and classes such as `[-ed]` for the rare ones."""
+    """Words in lower case with digits as `N`, and for the rare ones classes such as `[Xx-ed]`.
+
+    It goes by a token's own spelling, and not by the protocol's vocabulary.
+    """
 
     def __init__(self, symbols: Sequence[str]) -> None:
         self.numbers = {symbol: number for number, symbol in enumerate(symbols)}
 
     @classmethod
-    def of(cls, sentences: Sequence[Sequence[str]], min_count: int) -> Self:
+    def of(cls, sentences: Iterable[Sentence], min_count: int) -> Self:
+        forms = Counter(chain.from_iterable(map(spelt_words, sentences)))
         words: Counter[str] = Counter()
-        for form, count in Counter(chain.from_iterable(sentences)).items():
+        for form, count in forms.items():
             words[mask_digits(form)] += count
-        endings: Counter[str] = Counter()
-        for word, count in words.items():
-            if count < min_count:
-                endings[_ending(word)] += count
-        known = [word for word, count in words.items() if count >= min_count]
-        classes = [ending for ending, count in endings.items() if count >= _FEWEST_WITH_ENDING]
-        return cls(list(dict.fromkeys([UNKNOWN, *known, *classes])))
+        known = {word: n for word, n in words.most_common(_MOST_WORDS) if n >= min_count}
+        classes: Counter[str] = Counter()
+        for form, count in forms.items():
+            if mask_digits(form) not in known:
+                classes.update(dict.fromkeys(_classes(form), count))
+        common = [name for name, n in classes.most_common(_MOST_WORDS) if n >= _FEWEST_IN_CLASS]
+        return cls(list(dict.fromkeys([UNKNOWN, *known, *common])))
 
     def number(self, form: str) -> int:
-        word = mask_digits(form)
-        return self.numbers.get(word if word in self.numbers else _ending(word), 0)
+        symbols = mask_digits(form), *_classes(form), UNKNOWN
+        return next(self.numbers[symbol] for symbol in symbols if symbol in self.numbers)
 
-    def text(self, sentences: Sequence[Sequence[str]]) -> Text:
-        numbers = {form: self.number(form) for form in set(chain.from_iterable(sentences))}
-        words = np.fromiter(map(numbers.__getitem__, chain.from_iterable(sentences)), np.int32)
-        return Text(words, np.cumsum([0, *map(len, sentences)]))
+    def text(self, sentences: Sequence[Sentence]) -> Text:
+        forms = chain.from_iterable(map(spelt_words, sentences))
+        words = np.fromiter(map(cache(self.number), forms), np.int32)
+        after_mark = np.fromiter(chain.from_iterable(map(_after_mark, sentences)), np.bool_)
+        return Text(words, after_mark, np.cumsum([0, *map(word_count, sentences)]))
 
 
-def _ending(word: str) -> str:
-    return f"[-{word[-2:]}]"
+def word_count(sentence: Sentence) -> int:
+    return sentence.punctuation.count(False) or len(sentence)
+
+
+def spelt_words(sentence: Sentence) -> Iterable[str]:
+    forms = sentence.forms or sentence.words
+    return compress(forms, words_of(sentence)) if any(sentence.punctuation) else forms
+
+
+def _after_mark(sentence: Sentence) -> list[bool]:
+    if not any(sentence.punctuation):
+        return [False] * len(sentence)
+    flags, is_after = [], False
+    for form, is_word in zip(sentence.forms or sentence.words, words_of(sentence), strict=True):
+        if is_word:
+            flags.append(is_after)
+        is_after = not is_word and (is_after or form not in _JOINERS)
+    return [False, *flags[1:]]
+
+
+def _classes(form: str) -> tuple[str, str]:
+    """A rare word's class by its shape and ending, and the wider one by its shape alone."""
+    if form[:1].isupper():
+        shape = "Xx" if len(form) == 1 or form[1:].islower() else "XX"
+    else:
+        shape = "N" if form[:1].isdigit() else "x"
+    return f"[{shape}-{mask_digits(form)[-2:]}]", f"[{shape}]"
