@@ -141,7 +141,7 @@ def test_a_resumed_run_equals_one_never_stopped(model, tmp_path):
 
     def dying(items, description):
         for item in items:
-            if description.startswith("epoch"):
+            if str(description).startswith("epoch"):
                 if len(done) in deaths:
                     deaths.remove(len(done))
                     raise InterruptedError
