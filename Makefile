@@ -3,6 +3,9 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
+# The tests start many interpreters, and each would otherwise compile treebench again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-slow lint results docs
 
 demo: .venv/.installed

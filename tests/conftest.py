@@ -50,3 +50,26 @@ def _log_as_at_the_start():
     logger.handlers.clear()
     logger.propagate = True
     logger.setLevel(logging.NOTSET)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _shipped_configs_read_once():
+    """Hydra parses every YAML file again for each config, which is half of composing it."""
+    from hydra._internal.config_repository import ConfigRepository
+
+    from treebench.config.overrides import CONF
+
+    load, loaded = ConfigRepository.load_config, {}
+
+    def load_config(repository, config_path):
+        # Files of a test's own may change, so a search path with such a folder is not cached.
+        sources = tuple(source.path for source in repository.sources)
+        if any(path.startswith("/") and path != str(CONF) for path in sources):
+            return load(repository, config_path)
+        if not loaded.get((sources, config_path)):
+            loaded[sources, config_path] = load(repository, config_path)
+        return loaded[sources, config_path]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ConfigRepository, "load_config", load_config)
+        yield

@@ -1,14 +1,9 @@
-"""The leaves of lines that `str(tree)` wrote, found without building any tree."""
+"""The tags of lines that `str(tree)` wrote, found without building any tree."""
 
 import re
 
 _TAG = re.compile(r"\(([^ ()]++) (?=[^(])")
-_WORD = re.compile(r" ([^ ()]++)(?=\))")
 
 
 def tags_in(line: str) -> list[str]:
     return _TAG.findall(line)
-
-
-def words_in(line: str) -> list[str]:
-    return _WORD.findall(line)

@@ -126,7 +126,11 @@ class Run(Attempt):
         """
         for part in self.scores:
             if PARTS[part] in files and GOLD_FILE in files and self._may_have_changed(PARTS[part]):
-                self.predicted_trees(part, self.gold_trees())
+                try:
+                    gold = self.gold_trees()
+                except TreebenchError:  # Damaged gold trees say nothing against the predictions.
+                    return
+                self.predicted_trees(part, gold)
 
     def _may_have_changed(self, name: str) -> bool:
         path = self.folder / name

@@ -7,7 +7,7 @@ import pytest
 
 from tests.data.test_custom import write
 from tests.helpers import call, error_line, succeed
-from treebench.data.trees.lines import words_in
+from treebench.data.trees.brackets import parse_tree
 
 PREPARE = "prepare", "dataset.root=bank", "setting=len40_nopunct", "out=out"
 
@@ -22,7 +22,7 @@ def prepared(project, *overrides, dataset="custom"):
     """The test sentences, and what was logged."""
     log = succeed(*PREPARE, f"dataset={dataset}", *overrides).stderr
     lines = (project / "out/test").read_text().splitlines()
-    return [" ".join(words_in(line)) for line in lines], log
+    return [" ".join(parse_tree(line).words) for line in lines], log
 
 
 def advised(message):

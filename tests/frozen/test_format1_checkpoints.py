@@ -41,7 +41,10 @@ def parser_in(folder, **runtime):
 @pytest.mark.parametrize("model", EXPECTED["models"])
 def test_it_goes_on_to_the_loss_that_the_release_reached(model, stopped):
     expected, left = EXPECTED["models"][model], {}
-    parser = parser_in(stopped / model, progress=lambda items, name: left.setdefault(name, items))
+    parser = parser_in(
+        stopped / model,
+        progress=lambda items, name: left.setdefault(str(name).partition(",")[0], items),
+    )
     training = parser.train(TEXT, TEXT)
     assert "epoch 1" not in left and len(left["epoch 2"]) == 2
     assert training.steps == expected["steps"]

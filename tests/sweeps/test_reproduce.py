@@ -62,7 +62,7 @@ def test_each_ablation_is_run_beside_the_model_that_it_changes():
     cells = make_cells(replace(plans.ABLATIONS, seeds=1, tunes=False), [], Corpora())
     assert [[run.variant() for run in cell.runs(tuned=True)] for cell in cells] == [
         [{}, {"model.decoder": "left"}],
-        [{}, {"model.embeddings": "random"}],
+        [{"model.lr": 0.001}, {"model.lr": 0.001, "model.embeddings": "random"}],
         [{}, {"model.input": "words"}],
     ]
 

@@ -54,13 +54,15 @@ def test_decoders_share_one_training_and_force_repeats_it_once(command, batches)
     assert sorted(map(starts, toy_runs())) == [0, 0, 0, 0, 1, 1]
 
     before = [text(folder / "metrics.json") for folder in toy_runs()]
+    for folder in toy_runs():
+        (folder / "starts").unlink(missing_ok=True)
     assert command(*grid, "force=true") == 0
     after = [text(folder / "metrics.json") for folder in toy_runs()]
     assert len(after) == 6 and not set(before) & set(after)
     for requeued in *batches[2], *batches[3]:
         requeued()
     assert [text(folder / "metrics.json") for folder in toy_runs()] == after
-    assert sum(map(starts, toy_runs())) == 4
+    assert sum(map(starts, toy_runs())) == 2
 
 
 def test_a_failed_run_does_not_hold_its_family_back(command, batches):

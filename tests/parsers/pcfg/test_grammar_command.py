@@ -129,7 +129,7 @@ def test_missing_samples_are_reported(run, monkeypatch):
 
 
 def test_what_cannot_be_shown_is_one_line(run, bank, tmp_path):
-    baseline = train(tmp_path, "rbranch", f"dataset.root={bank}")
+    baseline = train(tmp_path, "rbranch", f"dataset.root={bank}", "trainer.max_steps=null")
     assert "rbranch has no induced grammar" in error_line(call("grammar", baseline))
     assert "is not a finished run" in error_line(call("grammar", tmp_path))
     assert "--top must be at least 1" in error_line(call("grammar", run, "--top", 0))
