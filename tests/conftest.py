@@ -1,5 +1,6 @@
 import logging
 import os
+import pickle
 import tempfile
 
 import pytest
@@ -66,9 +67,11 @@ def _shipped_configs_read_once():
         sources = tuple(source.path for source in repository.sources)
         if any(path.startswith("/") and path != str(CONF) for path in sources):
             return load(repository, config_path)
-        if not loaded.get((sources, config_path)):
-            loaded[sources, config_path] = load(repository, config_path)
-        return loaded[sources, config_path]
+        if (key := (sources, config_path)) not in loaded:
+            if (found := load(repository, config_path)) is None:
+                return None
+            loaded[key] = pickle.dumps(found)
+        return pickle.loads(loaded[key])  # A copy, since Hydra changes what it gets.
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(ConfigRepository, "load_config", load_config)
