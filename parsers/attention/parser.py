@@ -7,7 +7,7 @@ from pathlib import Path
 from treebench.data.trees.tree import Sentence, Span, Tree
 from treebench.parsers.base import Parser, Training
 from treebench.parsers.shared.charts.over_words import best_tree, over_tokens
-from treebench.parsers.shared.pretrained.votes import HeadVotes
+from treebench.parsers.shared.pretrained.spans import AttentionReader
 from treebench.parsers.shared.storage import open_model, save_model
 from treebench.support.options import check_options
 
@@ -25,23 +25,24 @@ class Attention(Parser):
         check_options(self, "model.")
 
     def train(self, train: Sequence[Sentence], dev: Sequence[Sentence]) -> Training:
-        self.votes = HeadVotes(self.transformer, self.runtime)
+        self.reader = AttentionReader(self.transformer, self.runtime)
         return Training(cpu_s=0, sentences=0, epochs=0)
 
     def parse(self, sentences: Sequence[Sentence]) -> list[Tree]:
-        return [best_tree(*each) for each in zip(sentences, self.votes.of(sentences), strict=True)]
+        pairs = zip(sentences, self.reader.of(sentences), strict=True)
+        return [best_tree(sentence, figures.votes) for sentence, figures in pairs]
 
     def span_marginals(self, sentences: Sequence[Sentence]) -> list[dict[Span, float]]:
         """The share of heads whose tree has the span."""
-        pairs = zip(sentences, self.votes.of(sentences), strict=True)
-        return [over_tokens(*each) for each in pairs]
+        pairs = zip(sentences, self.reader.of(sentences), strict=True)
+        return [over_tokens(sentence, figures.votes) for sentence, figures in pairs]
 
     def save(self, folder: Path) -> None:
-        save_model(folder, self.votes.facts(), {})
+        save_model(folder, self.reader.facts(), {})
 
     def load(self, folder: Path) -> None:
         with open_model(folder) as (facts, _):
-            self.votes = HeadVotes.saved(self.transformer, self.runtime, facts)
+            self.reader = AttentionReader.saved(self.transformer, self.runtime, facts)
 
     @property
     def uses_seed(self) -> bool:

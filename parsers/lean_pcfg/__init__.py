@@ -5,6 +5,7 @@ learns trees that branch the wrong way. The method is ours, and unpublished. Eac
 Simple PCFG (Liu, Yang, Kim and Tu 2023), with tables in place of networks.
 """
 
-from treebench.parsers.lean_pcfg.parser import LeanPCFG, LeanPCFGWithAttention
+from treebench.parsers.lean_pcfg.parser import LeanPCFG
+from treebench.parsers.lean_pcfg.with_attention import LeanPCFGWithAttention
 
 __all__ = ["LeanPCFG", "LeanPCFGWithAttention"]

@@ -61,8 +61,8 @@ class Grammar(NamedTuple):
         """A random start, in which phrases are e^(2 · lean) times as likely on the right."""
         size, tags = sizes
         rules = rng.gamma(2, 1, (size + tags, 2 * size))
-        # At no lean, a child is as likely to be a phrase as to be a word.
-        rules[:size] *= np.repeat(np.exp([-lean, lean]), size) / size
+        # At no lean, a child is a little likelier to be a phrase than to be a word.
+        rules[:size] *= np.repeat(np.exp([-lean, lean]), size) * 1.35 / size
         rules[size:] /= tags
         per_sentence = np.bincount(text.words, minlength=words) / text.sentences
         # A tree over n words has n − 2 phrases below its root.
@@ -70,27 +70,23 @@ class Grammar(NamedTuple):
         counts = rng.gamma(2, 0.5, (words, tags)) * (SENTENCES * per_sentence / tags)[:, None]
         return cls(np.full(size, SENTENCES / size), rules, counts.astype(np.float32))
 
-    def learn(
-        self, text: Text, batches: Keys, rates: Doubles, smoothing: float, crossing: Singles
-    ) -> float:
+    def learn(self, text: Text, batches: Keys, rates: Doubles, smoothing: float) -> float:
         """Take a step for each batch, and give the batches' total log probability.
 
         `batches` [step, place] numbers sentences of the text. `rates` [step, 2] has the rate for
-        rules and then that for words, both below 1. `crossing` is as for `_weigh_marks`.
+        rules and then that for words, both below 1. The marks play no part.
         """
         lengths = text.bounds[batches + 1] - text.bounds[batches]
         room = _Room.of(self, int(lengths.max()), int(lengths.sum(axis=1).max()))
-        return _learn(self, text, batches, rates, smoothing, crossing, room)
+        return _learn(self, text, batches, rates, smoothing, room)
 
-    def marginals(
-        self, text: Text, smoothing: float, crossing: Singles, weights: Singles
-    ) -> Singles:
+    def marginals(self, text: Text, smoothing: float, crossing: Singles) -> Singles:
         """Each span's probability of being a phrase: the sentences' charts, one after another.
 
-        `weights` is laid out alike, and multiplies the probability of each tree with the span.
+        `crossing` is as for `_weigh_marks`.
         """
-        found = np.empty_like(weights)
-        _marginals(self, text, smoothing, crossing, weights, found, _Room.of(self, text.longest))
+        found = np.empty((text.lengths * (text.lengths + 1) // 2).sum(), np.float32)
+        _marginals(self, text, smoothing, crossing, found, _Room.of(self, text.longest))
         return found
 
     def log_probabilities(self, text: Text, smoothing: float) -> Doubles:
@@ -130,7 +126,7 @@ class _Room(NamedTuple):
             aligned((tags,)),
             aligned((longest, tags)),
             aligned((batch_words, tags)),
-            np.empty_like(chart.gains),
+            np.ones_like(chart.gains),
             np.empty_like(chart.gains),
             chart,
         )
@@ -138,13 +134,7 @@ class _Room(NamedTuple):
 
 @kernel
 def _learn(
-    grammar: Grammar,
-    text: Text,
-    batches: Keys,
-    rates: Doubles,
-    smoothing: float,
-    crossing: Singles,
-    room: _Room,
+    grammar: Grammar, text: Text, batches: Keys, rates: Doubles, smoothing: float, room: _Room
 ) -> float:
     # A step shrinks the counts of all words, though its batch has few of them. So until the end,
     # the true counts are `decay` times those in the table, and only `decay` is changed.
@@ -160,10 +150,7 @@ def _learn(
             length = last - first
             emissions, tags = room.emissions[:length], room.tags[done : done + length]
             log_probability += _emit(grammar, text.words[first:last], decay, smoothing, room)
-            weights = room.weights[: length * (length + 1) // 2]
-            weights[:] = 1
-            _weigh_marks(text.after_mark[first:last], crossing, weights)
-            log_probability += inside_pass(room.rules, emissions, weights, room.chart)
+            log_probability += inside_pass(room.rules, emissions, room.weights, room.chart)
             outside_pass(room.transposed, length, room.chart, room.marginals)
             add_gradient(room.transposed, emissions, room.chart, room.gradient, tags)
             done += length
@@ -181,13 +168,7 @@ def _learn(
 
 @kernel
 def _marginals(
-    grammar: Grammar,
-    text: Text,
-    smoothing: float,
-    crossing: Singles,
-    given: Singles,
-    found: Singles,
-    room: _Room,
+    grammar: Grammar, text: Text, smoothing: float, crossing: Singles, found: Singles, room: _Room
 ) -> None:
     _normalise(grammar, smoothing, room)
     done = 0
@@ -197,8 +178,6 @@ def _marginals(
         spans = length * (length + 1) // 2
         if length > 1:
             _emit(grammar, text.words[first:last], 1.0, smoothing, room)
-            for span in range(spans):
-                room.weights[span] = given[done + span]
             _weigh_marks(text.after_mark[first:last], crossing, room.weights)
             inside_pass(room.rules, room.emissions[:length], room.weights, room.chart)
             outside_pass(room.transposed, length, room.chart, found[done : done + spans])
@@ -212,7 +191,6 @@ def _log_probabilities(
     grammar: Grammar, text: Text, smoothing: float, found: Doubles, room: _Room
 ) -> None:
     _normalise(grammar, smoothing, room)
-    room.weights[:] = 1
     for sentence in range(len(found)):
         words = text.words[text.bounds[sentence] : text.bounds[sentence + 1]]
         found[sentence] = -math.inf
@@ -262,13 +240,14 @@ def _emit(grammar: Grammar, words: Ids, decay: float, smoothing: float, room: _R
 
 @inner
 def _weigh_marks(after_mark: NDArray[np.bool_], crossing: Singles, weights: Singles) -> None:
-    """Lower the weights [span] of the spans that cross the sentence's marks.
+    """Fill in the weights [span], which are below 1 for the spans that cross a mark.
 
     A phrase that has a mark inside it tends to begin and end at one too, or at the sentence's
     edge. Such a span gets the factor `crossing[0]` if its start is elsewhere, and `crossing[1]`
     if its end is.
     """
     length, span = len(after_mark), 0
+    weights[: length * (length + 1) // 2] = 1
     if not after_mark.any():
         return
     for width in range(1, length + 1):

@@ -13,7 +13,7 @@ from treebench.support.options import Count
 Symbols = Annotated[int, Field(ge=TILE, le=20 * TILE, multiple_of=TILE)]
 Rate = Annotated[float, Field(gt=0, le=0.99)]
 
-_TOWARDS_HEAD = 0.5
+_TOWARDS_HEAD = 0.15
 """The share of `mark_penalty` that applies at the edge on the side of the heads."""
 
 

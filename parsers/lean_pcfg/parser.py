@@ -1,16 +1,15 @@
-"""The leaning PCFG behind the parser interface, alone and joined with a transformer."""
+"""The leaning PCFG behind the parser interface."""
 
 import dataclasses
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import ClassVar
 
 import numpy as np
-from pydantic import Field
 
 from treebench.data.trees.tree import Sentence, Span, Tree
 from treebench.parsers.base import Parser, Training
@@ -22,7 +21,6 @@ from treebench.parsers.lean_pcfg.training import Trainer, as_arrays, from_arrays
 from treebench.parsers.lean_pcfg.words import Lexicon, word_count
 from treebench.parsers.shared.charts.over_words import best_tree, over_tokens
 from treebench.parsers.shared.direction import choose_direction
-from treebench.parsers.shared.pretrained.votes import HeadVotes
 from treebench.parsers.shared.storage import open_model, save_model
 from treebench.parsers.shared.threads import in_threads
 from treebench.support.cache import Facts
@@ -41,6 +39,7 @@ class LeanPCFG(Options, Parser):
 
     model_title = "Leaning PCFG"
     has_budget = True
+    decoding_options = frozenset({"mark_penalty"})
     small_options: ClassVar = {"grammars": 2, "preterminals": 24, "batch_size": 10, "epochs": 2}
 
     def __post_init__(self) -> None:
@@ -105,58 +104,24 @@ class LeanPCFG(Options, Parser):
     def _restore(self, facts: Facts) -> None:
         self.side, self.lexicon = facts["direction"], Lexicon(facts["words"])
 
-    def _span_weights(self, sentences: Sequence[Sentence]) -> Iterator[Singles]:
-        """For each sentence, the factor [span] on the probability of a tree that has the span."""
-        return (np.ones(n * (n + 1) // 2, np.float32) for n in map(word_count, sentences))
-
     def _vote(self, sentences: Sequence[Sentence]) -> Iterator[Singles]:
         """For each sentence, the grammars' mean marginals [span] over its words."""
         spans = np.cumsum([n * (n + 1) // 2 for n in map(word_count, sentences)])
         cuts = np.flatnonzero(np.diff(spans // _SPANS_AT_ONCE)) + 1
         parts = list(pairwise([0, *cuts.tolist(), len(sentences)])) if sentences else []
-        all_weights = self._span_weights(sentences)
         for first, last in self.runtime.track(parts, "parsing"):
             text = self.lexicon.text(sentences[first:last])
-            weights = list(islice(all_weights, last - first))
             work = partial(
                 Grammar.marginals,
                 text=text,
                 smoothing=self.smoothing,
                 crossing=self.crossing(self.side),
-                weights=np.concatenate(weights),
             )
             total = sum(in_threads(work, self.voters, self.runtime.threads, _threads(text.longest)))
-            ends = np.cumsum([len(each) for each in weights])
+            ends = np.cumsum(text.lengths * (text.lengths + 1) // 2)
             yield from np.split(np.divide(total, self.grammars, dtype=np.float32), ends[:-1])
 
 
 def _threads(longest: int) -> int:
     """How many threads can have a chart for a sentence of this length at once."""
     return max(1, 2 * _SPANS_IN_THREADS // (longest + 1) ** 2)
-
-
-@dataclass(eq=False)
-class LeanPCFGWithAttention(LeanPCFG):
-    """The same grammars, which in parsing favour the spans that a transformer's heads vote for."""
-
-    transformer: str
-    vote_weight: Annotated[float, Field(ge=0, le=16)]
-
-    model_title = "Leaning PCFG + attention"
-    model_kind = "pretrained"
-    decoding_options = frozenset({"vote_weight"})
-
-    def train(self, train: Sequence[Sentence], dev: Sequence[Sentence]) -> Training:
-        # First, so that a wrong name is found before the training and not after it.
-        self.votes = HeadVotes(self.transformer, self.runtime)
-        return super().train(train, dev)
-
-    def _facts(self) -> Facts:
-        return super()._facts() | self.votes.facts()
-
-    def _restore(self, facts: Facts) -> None:
-        super()._restore(facts)
-        self.votes = HeadVotes.saved(self.transformer, self.runtime, facts)
-
-    def _span_weights(self, sentences: Sequence[Sentence]) -> Iterator[Singles]:
-        return (np.exp(self.vote_weight * votes) for votes in self.votes.of(sentences))

@@ -28,9 +28,7 @@ _MOST_PASSES = 10
 """…unless they would be the whole text more often than this."""
 _PARTS = 4
 """Of an epoch. The shared loop counts each as a step, and can save between them."""
-_SHORT_EPOCHS, _SHORT_WORDS, _FEWEST_SHORT = 1, 15, 500
-"""At first only short sentences are read, if there are enough, as they have few trees."""
-_LEANS = 0.7, 1.0, 1.3
+_LEANS = 1.0, 1.15, 0.85
 """The grammars take turns at these multiples of `lean`, so that they go wrong in different ways."""
 _SETTLING = np.array([0.25, 0.5])
 """What each batch of the last epoch adds to 1 / rate, for rules and for words."""
@@ -52,17 +50,14 @@ class Trainer(Loop[Part]):
         self, runtime: Runtime, options: Options, text: Text, words: int, side: Side
     ) -> None:
         super().__init__(runtime, options.epochs)
-        self._options, self._text, self._crossing = options, text, options.crossing(side)
+        self._options, self._text = options, text
         lean = options.lean if side == "right" else -options.lean
         sizes = options.nonterminals, options.preterminals
         self.grammars = [
-            Grammar.leaning(
-                lean * _LEANS[(n + 1) % 3], sizes, text, words, self._numbers(n, "start")
-            )
+            Grammar.leaning(lean * _LEANS[n % 3], sizes, text, words, self._numbers(n, "start"))
             for n in range(options.grammars)
         ]
         self._lengths = text.lengths
-        self._short = np.flatnonzero(self._lengths <= _SHORT_WORDS)
         sentences = min(_EPOCH, _MOST_PASSES * text.sentences)
         self._batches = max(_PARTS, sentences // options.batch_size)
         self._compile()
@@ -81,7 +76,7 @@ class Trainer(Loop[Part]):
         def learn(number: int) -> tuple[float, int]:
             drawn = self._drawn(number, position.epoch)[batch.batches]
             log_probability = self.grammars[number].learn(
-                self._text, drawn, rates, self._options.smoothing, self._crossing
+                self._text, drawn, rates, self._options.smoothing
             )
             return -log_probability, int(self._lengths[drawn].sum())
 
@@ -110,13 +105,11 @@ class Trainer(Loop[Part]):
     def _drawn(self, grammar: int, epoch: int) -> Keys:
         """[batch, place]: a grammar's sentences. One comes twice only after all have come once."""
         rng, wanted = self._numbers(grammar, epoch), self._batches * self._options.batch_size
-        is_short = epoch < _SHORT_EPOCHS and len(self._short) >= _FEWEST_SHORT
-        pool = len(self._short) if is_short else self._text.sentences
+        pool = self._text.sentences
         passes = [
             rng.choice(pool, min(pool, wanted), replace=False) for _ in range(0, wanted, pool)
         ]
-        drawn = np.concatenate(passes)[:wanted].reshape(self._batches, -1)
-        return self._short[drawn] if is_short else drawn
+        return np.concatenate(passes)[:wanted].reshape(self._batches, -1)
 
     def _numbers(self, grammar: int, purpose: int | str) -> np.random.Generator:
         """A grammar's random numbers do not depend on how many other grammars there are."""
@@ -125,7 +118,7 @@ class Trainer(Loop[Part]):
     def _compile(self) -> None:
         """Train a copy on one sentence, so that no timing includes compiling or loading code."""
         copy = Grammar(*(part.copy() for part in self.grammars[0]))
-        copy.learn(self._text, np.zeros((1, 1), np.int64), self._rates(0), 1.0, self._crossing)
+        copy.learn(self._text, np.zeros((1, 1), np.int64), self._rates(0), 1.0)
 
 
 def as_arrays(grammars: Sequence[Grammar]) -> Arrays:

@@ -44,7 +44,7 @@ class Text(NamedTuple):
 
 
 class Lexicon:
-    """Words in lower case with digits as `N`, and for the rare ones classes such as `[Xx-ed]`.
+    """Words in lower case with digits as `N`, and for the rare ones classes such as `[-ed]`.
 
     It goes by a token's own spelling, and not by the protocol's vocabulary.
     """
@@ -54,21 +54,20 @@ class Lexicon:
 
     @classmethod
     def of(cls, sentences: Iterable[Sentence], min_count: int) -> Self:
-        forms = Counter(chain.from_iterable(map(spelt_words, sentences)))
         words: Counter[str] = Counter()
-        for form, count in forms.items():
+        for form, count in Counter(chain.from_iterable(map(spelt_words, sentences))).items():
             words[mask_digits(form)] += count
         known = {word: n for word, n in words.most_common(_MOST_WORDS) if n >= min_count}
-        classes: Counter[str] = Counter()
-        for form, count in forms.items():
-            if mask_digits(form) not in known:
-                classes.update(dict.fromkeys(_classes(form), count))
-        common = [name for name, n in classes.most_common(_MOST_WORDS) if n >= _FEWEST_IN_CLASS]
-        return cls(list(dict.fromkeys([UNKNOWN, *known, *common])))
+        endings: Counter[str] = Counter()
+        for word, count in words.items():
+            if word not in known:
+                endings[_ending(word)] += count
+        classes = [name for name, n in endings.most_common(_MOST_WORDS) if n >= _FEWEST_IN_CLASS]
+        return cls(list(dict.fromkeys([UNKNOWN, *known, *classes])))
 
     def number(self, form: str) -> int:
-        symbols = mask_digits(form), *_classes(form), UNKNOWN
-        return next(self.numbers[symbol] for symbol in symbols if symbol in self.numbers)
+        word = mask_digits(form)
+        return self.numbers.get(word if word in self.numbers else _ending(word), 0)
 
     def text(self, sentences: Sequence[Sentence]) -> Text:
         forms = chain.from_iterable(map(spelt_words, sentences))
@@ -97,10 +96,5 @@ def _after_mark(sentence: Sentence) -> list[bool]:
     return [False, *flags[1:]]
 
 
-def _classes(form: str) -> tuple[str, str]:
-    """A rare word's class by its shape and ending, and the wider one by its shape alone."""
-    if form[:1].isupper():
-        shape = "Xx" if len(form) == 1 or form[1:].islower() else "XX"
-    else:
-        shape = "N" if form[:1].isdigit() else "x"
-    return f"[{shape}-{mask_digits(form)[-2:]}]", f"[{shape}]"
+def _ending(word: str) -> str:
+    return f"[-{word[-2:]}]"

@@ -1,1 +1,1 @@
-"""Frozen Hugging Face encoders. Only `votes` can be imported without loading torch."""
+"""Frozen Hugging Face encoders. Only `spans` can be imported without loading torch."""

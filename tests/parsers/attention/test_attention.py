@@ -3,7 +3,7 @@
 import math
 import shutil
 from collections import Counter
-from itertools import combinations
+from itertools import combinations, product
 from unittest import mock
 
 import numpy as np
@@ -12,7 +12,7 @@ import pytest
 from tests.helpers import binary_trees, make_parser, sentence, succeed, tiny_encoder, write_bank
 from treebench import TreebenchError
 from treebench.parsers.shared.charts.compiled_spans import by_span
-from treebench.parsers.shared.pretrained.votes import HeadVotes, head_votes
+from treebench.parsers.shared.pretrained.spans import AttentionReader, closure, head_votes
 
 
 def cheapest_tree(rows):
@@ -31,6 +31,23 @@ def test_a_vote_is_the_share_of_heads_whose_cheapest_tree_has_the_span(length):
     counts = Counter(span for layer in attention for rows in layer for span in cheapest_tree(rows))
     votes = by_span(head_votes(attention), length)
     assert votes == pytest.approx({span: counts[span] / 6 for span in votes})
+
+
+@pytest.mark.parametrize("length", range(1, 7))
+def test_closure_is_how_little_attention_passes_a_spans_edges(length):
+    attention = np.random.default_rng(length).random((2, 3, length, length)) ** 3
+    mean = (attention / attention.sum(axis=3, keepdims=True)).mean(axis=(0, 1))
+
+    def log_passing(start, end):
+        pairs = product(range(length), repeat=2)
+        return np.log(
+            1e-3 + sum(mean[a, b] for a, b in pairs if (start <= a < end) != (start <= b < end))
+        )
+
+    for (start, end), found in by_span(closure(attention), length).items():
+        width = end - start
+        usual = np.mean([log_passing(at, at + width) for at in range(length - width + 1)])
+        assert found == pytest.approx(usual - log_passing(start, end), abs=1e-5)
 
 
 def trained(folder):
@@ -52,7 +69,7 @@ def test_votes_are_cached_by_text_and_by_weights(tmp_path):
     text = [sentence(f"the cat {'a' * n} b c") for n in range(1, 61)]
     first = trained(tiny_encoder()).span_marginals(text)
     other = shutil.copytree(tiny_encoder(), tmp_path / "other")
-    with mock.patch.object(HeadVotes, "_votes", side_effect=InterruptedError("not cached")):
+    with mock.patch.object(AttentionReader, "_read", side_effect=InterruptedError("not cached")):
         assert trained(other).span_marginals(text) == first
         with pytest.raises(InterruptedError):
             trained(other).parse(text[::-1])

@@ -43,17 +43,14 @@ def test_probabilities_equal_enumerations(size, tags):
 
 
 @sizes
-def test_marginals_equal_enumerations_with_marks_and_weights(size, tags):
+def test_marginals_equal_enumerations_with_marks(size, tags):
     rng = np.random.default_rng(size + tags)
     grammar, text = random_grammar(size, tags, rng), random_text([2, 7, 1, 3, 4, 6, 5], rng)
     ends = np.cumsum(text.lengths * (text.lengths + 1) // 2)
-    weights = np.exp(8 * rng.random(ends[-1], np.float32))
-    found = grammar.marginals(text, SMOOTHING, CROSSING, weights)
-    charts = zip(np.split(found, ends[:-1]), np.split(weights, ends[:-1]), strict=True)
-    for (words, of_marks), (chart, own) in zip(sentences_of(text), charts, strict=True):
-        total = {span: w * of_marks(*span) for span, w in by_span(own, len(words)).items()}
+    charts = np.split(grammar.marginals(text, SMOOTHING, CROSSING), ends[:-1])
+    for (words, weight), chart in zip(sentences_of(text), charts, strict=True):
         tables = oracle.probabilities(grammar, SMOOTHING)
-        expected = total and oracle.marginals(tables, words, lambda *span, of=total: of[span])
+        expected = oracle.marginals(tables, words, weight) if len(words) > 1 else {}
         assert by_span(chart, len(words)) == pytest.approx(dict(expected), rel=1e-4)
 
 
@@ -66,29 +63,26 @@ def test_each_step_moves_the_counts_towards_enumerations(size, tags):
     expected, log_probability = Grammar(*(part.astype(np.float64) for part in grammar)), 0
     for batch, (rule_rate, word_rate) in zip(batches, rates, strict=True):
         tables = oracle.probabilities(expected, SMOOTHING)
-        chosen = [sentences_of(text)[number] for number in batch]
+        chosen = [(sentences_of(text)[number][0], lambda *_: 1) for number in batch]
         log_probability += sum(np.log(sum(oracle.masses(tables, *s).values())) for s in chosen)
         each = zip(*(oracle.counts(tables, *s) for s in chosen), strict=True)
         root, left, right, words = (SENTENCES * np.mean(counts, axis=0) for counts in each)
         expected.root[:] += rule_rate * (root - expected.root)
         expected.rules[:] += rule_rate * (np.hstack([left, right]) - expected.rules)
         expected.words[:] += word_rate * (words - expected.words)
-    assert grammar.learn(text, batches, rates, SMOOTHING, CROSSING) == pytest.approx(
-        log_probability
-    )
+    assert grammar.learn(text, batches, rates, SMOOTHING) == pytest.approx(log_probability)
     for found, wanted in zip(grammar, expected, strict=True):
         np.testing.assert_allclose(found, wanted, rtol=2e-3, atol=1e-3)
 
 
 @pytest.mark.parametrize("length", [120, pytest.param(500, marks=pytest.mark.slow)])
 def test_a_long_sentence_stays_within_float32(length):
-    """Its probability is far below the least float32, and the weights push the other way."""
+    """Its probability is far below the least float32, and its marks weigh as much as they can."""
     rng = np.random.default_rng(length)
     grammar, text = random_grammar(24, 24, rng, skew=40), random_text([length], rng)
     expected = oracle.log_probability(oracle.probabilities(grammar, SMOOTHING), text.words)
     assert expected < -200
     assert grammar.log_probabilities(text, SMOOTHING)[0] == pytest.approx(expected, abs=1e-2)
-    weights = np.exp(16 * rng.random(length * (length + 1) // 2, np.float32) ** 20)
-    marginals = grammar.marginals(text, SMOOTHING, np.exp(np.float32([-5, -10])), weights)
+    marginals = grammar.marginals(text, SMOOTHING, np.exp(np.float32([-5, -10])))
     assert 0 <= marginals.min() <= marginals.max() < 1.0001
     assert marginals[length:].sum(dtype=np.float64) == pytest.approx(length - 1, rel=1e-4)

@@ -6,12 +6,13 @@ from itertools import islice, product
 import numpy as np
 import pytest
 
-from tests.helpers import make_parser, sentence, small_overrides, tiny_encoder
+from tests.helpers import binary_trees, make_parser, sentence, small_overrides
 from tests.parsers.lean_pcfg import oracle
 from treebench import TreebenchError
 from treebench.data.treebanks import demo
 from treebench.data.trees.tree import Sentence
 from treebench.parsers.lean_pcfg.words import Lexicon
+from treebench.parsers.shared.charts.compiled_spans import by_span
 
 TEXT = [Sentence.of(tree, (",", ".")) for tree in islice(demo.sample_trees("train"), 300)]
 
@@ -62,12 +63,12 @@ def test_threads_and_further_grammars_change_no_grammar():
         assert all(map(np.array_equal, one, other))
 
 
-def test_rare_words_are_known_by_their_shape_and_ending():
-    rare = [f"{letter}ed {letter.upper()}{letter}x" for letter in "abcdefghij"]
+def test_rare_words_are_known_by_their_ending():
+    rare = [f"{letter}ed {letter * 3}" for letter in "abcdefghij"]
     lexicon = Lexicon.of([sentence(f"The 1,{n}00 , {pair}") for n, pair in enumerate(rare)], 3)
     symbols = list(lexicon.numbers)
-    found = [symbols[n] for n in lexicon.text([sentence("THE 7 zed . zip Zed ZED")]).words]
-    assert found == ["the", "N", "[x-ed]", "[x]", "[Xx]", "[unk]"]
+    found = [symbols[n] for n in lexicon.text([sentence("THE 7 zed . aaa ZED")]).words]
+    assert found == ["the", "N", "[-ed]", "[unk]", "[-ed]"]
 
 
 def test_marks_between_words_are_edges_but_hyphens_are_not():
@@ -117,20 +118,19 @@ def test_the_induced_labels_are_the_likeliest_for_the_voted_tree():
     assert joint(top, low)[tuple(tags)] == pytest.approx(best, rel=1e-9, abs=0)
 
 
-def test_the_transformers_votes_weigh_the_same_grammars_spans():
+def test_attention_is_added_to_the_log_of_the_same_grammars_vote():
     alone, joined = trained()[0], trained(model="lean_pcfg_xlmr")[0]
-    heads = make_parser("attention", f"model.transformer={tiny_encoder()}")
-    heads.train([], [])
-    sentences = [sentence("the dog saw a bird")]
-    (votes,), words = heads.span_marginals(sentences), alone.lexicon.text(sentences).words
-
-    def weight(*span):
-        return np.exp(joined.vote_weight * votes[span])
-
-    tables = [oracle.probabilities(each, alone.smoothing) for each in alone.voters]
-    each = [oracle.marginals(table, words, weight) for table in tables]
-    expected = {span: np.mean([found[span] for found in each]) for span in votes}
-    assert joined.span_marginals(sentences)[0] == pytest.approx(expected, abs=1e-3)
+    sentences = [sentence("the dog saw a small bird")]
+    (vote,), (figures,) = alone.span_marginals(sentences), joined.reader.of(sentences)
+    heads, closure = (by_span(each, 6) for each in figures)
+    scores = {
+        tree: sum(np.log(vote[s] + 0.02) + 4.5 * closure[s] + heads[s] for s in tree)
+        for tree in binary_trees(0, 6)
+    }
+    assert joined.parse(sentences)[0].spans() == list(max(scores, key=scores.get))
+    total = np.logaddexp.reduce(list(scores.values()))
+    expected = {s: sum(np.exp(x - total) for t, x in scores.items() if s in t) for s in vote}
+    assert joined.span_marginals(sentences)[0] == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_text_of_lone_words_and_a_size_between_tiles_are_refused():

@@ -1,9 +1,13 @@
-"""The spans that a frozen transformer's attention heads vote for (after Kim, Li and Lee 2021).
+"""Two figures for each span, from a frozen transformer's attention.
 
-Words of one phrase attend alike. So in each head a span costs the mean Hellinger distance between
-its words' rows of attention, and CKY gives the head its cheapest tree. A span's vote is the share
-of heads whose tree has it. All heads above the lowest quarter of the layers take part, so that
-none is chosen with gold trees.
+Its **vote** follows Kim, Li and Lee (2021). Words of one phrase attend alike. So in each head a
+span costs the mean Hellinger distance between its words' rows of attention, and CKY gives the
+head its cheapest tree. The vote is the share of heads whose tree has the span. All heads above
+the lowest quarter of the layers take part.
+
+Its **closure** is our own. The words of a phrase attend to each other, and little attention
+passes its edges. The closure is minus the log of what passes, in the mean of all heads in the
+upper half of the layers, less the mean for the sentence's spans of the same width.
 """
 
 import hashlib
@@ -11,7 +15,7 @@ import json
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,19 +34,26 @@ from treebench.support.files import cache_folder
 if TYPE_CHECKING:
     from treebench.parsers.shared.pretrained.encoder import Encoder
 
-Shares = NDArray[np.float32]
+Figures = NDArray[np.float32]
 """[span]: a figure for each span of a sentence's words, ordered by width from 1 and by start."""
 
 _CACHE_FORMAT = 1
-"""Raise it if the same model and sentence come to give other votes."""
+"""Raise it if the same model and sentence come to give other figures."""
 _BLOCK = 250
 """Sentences that are cached together, so that a run that is stopped loses little."""
 _FEWEST_CACHED = 50
-_VOTES_FILE = "votes.safetensors"
+_LEAST_PASSING = 1e-3
+"""Keeps the log finite: nothing passes the edges of the whole sentence."""
+_FILE = "spans.safetensors"
 
 
-class HeadVotes:
-    """One transformer's votes. They are cached, as every seed needs the same ones."""
+class SpanFigures(NamedTuple):
+    votes: Figures
+    closure: Figures
+
+
+class AttentionReader:
+    """One transformer's figures. They are cached, as every seed needs the same ones."""
 
     def __init__(self, name: str, runtime: Runtime) -> None:
         self.name, self.runtime = name, runtime
@@ -56,46 +67,50 @@ class HeadVotes:
     @classmethod
     def saved(cls, name: str, runtime: Runtime, facts: Facts) -> Self:
         """The named transformer, provided that it is the one of which the facts were recorded."""
-        votes = cls(name, runtime)
-        if votes.digest != facts["transformer_digest"]:
+        reader = cls(name, runtime)
+        if reader.digest != facts["transformer_digest"]:
             raise TreebenchError(
                 f"the files of {name} have changed since the model was saved; put the old ones "
                 "back, or run again with force=true"
             )
-        return votes
+        return reader
 
-    def of(self, sentences: Sequence[Sentence]) -> Iterator[Shares]:
+    def of(self, sentences: Sequence[Sentence]) -> Iterator[SpanFigures]:
         """The transformer reads punctuation too, but the spans count only the words."""
         for first in self.runtime.track(range(0, len(sentences), _BLOCK), "reading attention"):
             block = sentences[first : first + _BLOCK]
-            yield from self._cached(block) if len(block) >= _FEWEST_CACHED else self._votes(block)
+            yield from self._cached(block) if len(block) >= _FEWEST_CACHED else self._read(block)
 
-    def _cached(self, block: Sequence[Sentence]) -> list[Shares]:
+    def _cached(self, block: Sequence[Sentence]) -> list[SpanFigures]:
         texts = [(each.forms or each.words, words_of(each)) for each in block]
         key = hashlib.sha256(json.dumps([_CACHE_FORMAT, self.digest, texts]).encode())
-        folder = cache_folder() / "votes" / key.hexdigest()[:32]
+        folder = cache_folder() / "attention" / key.hexdigest()[:32]
         built_once(folder, partial(self._write, block))
-        votes = load_file(folder / _VOTES_FILE)
-        return [votes[str(number)] for number in range(len(block))]
+        arrays = load_file(folder / _FILE)
+        return [SpanFigures(*arrays[str(number)]) for number in range(len(block))]
 
     def _write(self, block: Sequence[Sentence], folder: Path) -> Facts:
-        write_arrays(folder / _VOTES_FILE, {str(n): v for n, v in enumerate(self._votes(block))})
+        write_arrays(
+            folder / _FILE, {str(n): np.stack(each) for n, each in enumerate(self._read(block))}
+        )
         return {}
 
-    def _votes(self, block: Sequence[Sentence]) -> list[Shares]:
+    def _read(self, block: Sequence[Sentence]) -> list[SpanFigures]:
         from treebench.parsers.shared.neural.device import computing
 
         texts = [each.forms or each.words for each in block]
         with computing(self.runtime):
             sizes = [sum(map(len, self._encoder.pieces(words))) for words in texts]
             order = sorted(range(len(block)), key=sizes.__getitem__)
-            votes = {}
+            found = {}
             for at, reading in zip(
                 order, self._encoder.read([texts[n] for n in order]), strict=True
             ):
                 attention, kept = reading.attention.cpu().numpy(), words_of(block[at])
-                votes[at] = head_votes(attention[len(attention) // 4 :, :, kept][..., kept])
-        return [votes[at] for at in range(len(block))]
+                attention, layers = attention[:, :, kept][..., kept], len(attention)
+                votes = head_votes(attention[layers // 4 :])
+                found[at] = SpanFigures(votes, closure(attention[layers // 2 :]))
+        return [found[at] for at in range(len(block))]
 
     @cached_property
     def _encoder(self) -> "Encoder":
@@ -105,7 +120,7 @@ class HeadVotes:
         return Encoder(str(self.folder), choose_device(self.runtime.device))
 
 
-def head_votes(attention: NDArray[np.floating]) -> Shares:
+def head_votes(attention: NDArray[np.floating]) -> Figures:
     """From [layer, head, word, attended word], whose rows need not sum to 1."""
     layers, heads, length, _ = attention.shape
     starts, ends = span_edges(length)
@@ -115,10 +130,32 @@ def head_votes(attention: NDArray[np.floating]) -> Shares:
     for layer in attention if length > 1 else ():
         roots = np.sqrt(layer / layer.sum(axis=2, keepdims=True, dtype=np.float64))
         distances = np.sqrt((1 - roots @ roots.mT).clip(0)) * (1 - np.eye(length))
-        # The sum over a span's square of pairs comes from sums over the corners before it.
-        corners = np.zeros((heads, length + 1, length + 1))
-        corners[:, 1:, 1:] = distances.cumsum(axis=1).cumsum(axis=2)
-        sums = corners[:, ends, ends] - 2 * corners[:, starts, ends] + corners[:, starts, starts]
-        first, last = best_spans(np.ascontiguousarray((-sums / pairs).T), length).T
+        first, last = best_spans(
+            np.ascontiguousarray((-_within_spans(distances) / pairs).T), length
+        ).T
         np.add.at(votes, row(length, last - first, first), 1)
     return votes / np.float32(layers * heads)
+
+
+def closure(attention: NDArray[np.floating]) -> Figures:
+    """From [layer, head, word, attended word], whose rows need not sum to 1."""
+    length = attention.shape[2]
+    starts, ends = span_edges(length)
+    mean = (attention / attention.sum(axis=3, keepdims=True)).mean(axis=(0, 1), dtype=np.float64)
+    links = mean + mean.T
+    before = np.concatenate([[0], links.sum(axis=1).cumsum()])
+    passing = before[ends] - before[starts] - _within_spans(links[None])[0]
+    logs, widths = -np.log(passing + _LEAST_PASSING), ends - starts - 1
+    centred: Figures = (logs - (np.bincount(widths, logs) / np.bincount(widths))[widths]).astype(
+        "f4"
+    )
+    return centred
+
+
+def _within_spans(pairs: NDArray[np.float64]) -> NDArray[np.float64]:
+    """From symmetric [head, word, word] to [head, span]: the sum over each span's square."""
+    heads, length, _ = pairs.shape
+    starts, ends = span_edges(length)
+    corners = np.zeros((heads, length + 1, length + 1))
+    corners[:, 1:, 1:] = pairs.cumsum(axis=1).cumsum(axis=2)
+    return corners[:, ends, ends] - 2 * corners[:, starts, ends] + corners[:, starts, starts]
