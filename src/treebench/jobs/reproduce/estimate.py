@@ -33,6 +33,7 @@ class Cost(NamedTuple):
 # From the runs on Keyaki in results/records, or else from the time of a few updates.
 _COSTS = {
     **dict.fromkeys(("branch", "lbranch", "rbranch", "random", "ubound"), Cost(0)),
+    "lean_pcfg": Cost(0.15, parsing=0.03),
     "ccl": Cost(0.003),
     "upparse": Cost(0.006),
     "ccm": Cost(0.025, 0.015),
