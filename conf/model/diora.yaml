@@ -5,7 +5,7 @@ embeddings: ${dataset.embeddings}  # elmo, fasttext-ja, random, a file, or a Hug
 cell: mlp-shared  # one two-layer network joins vectors in both passes; mlp or treelstm: one for each
 hidden: 400       # the size of a span's vector
 normalise: true   # scale each span's vector to length 1; without this, long sentences overflow
-start: authors    # the first weights: N(0, 1), or scaled by 1/√fan-in
+start: scaled     # the first weights are scaled by 1/√fan-in; authors: they are N(0, 1)
 
 loss: softmax     # or margin
 negatives: 100    # words drawn for each batch, by count^0.75, to be told from the true ones

@@ -70,7 +70,7 @@ LI2020 = Paper(
     lengths=("len10", "all"),
     file="paper_tables.tsv",
     # The first author gives this rate in https://github.com/i-lijun/UnsupConstParseEval/issues/2.
-    options={"diora": {"model.lr": 0.001}},
+    options={"diora": {"model.lr": 0.001, "model.start": "authors"}},
 )
 KIM2019 = Paper(
     citation="Kim et al. (2019)",

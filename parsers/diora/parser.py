@@ -44,6 +44,7 @@ class DIORA(NeuralParser[Autoencoder]):
     start: Literal["scaled", "authors"] = added("authors")
 
     model_title = "DIORA"
+    revision = 2  # The weights start scaled.
     reports_perplexity = False
     decoding_options = frozenset({"final_mark_to_root"})
     runs_per_gpu = 3  # A step on 32 sentences of 40 words takes 3 GB.
@@ -57,6 +58,9 @@ class DIORA(NeuralParser[Autoencoder]):
     @cached_property
     def vectors(self) -> WordVectors:
         return WordVectors(self.embeddings, self.device)
+
+    def revision_on(self, train: Sequence[Sentence], test: Sequence[Sentence]) -> int:
+        return 1 if self.revision == 2 and self.start == "authors" else self.revision
 
     def train(self, train: Sequence[Sentence], dev: Sequence[Sentence]) -> Training:
         # With [unk] and [num], one pass over the vectors also covers a prepared test set.

@@ -26,7 +26,10 @@ def archive_of(release):
 
 def commands_of(release):
     with archive_of(release) as archive:
-        return json.load(archive.extractfile("./commands.json"))
+        commands = json.load(archive.extractfile("./commands.json"))
+    # The changelog's upgrade step, since DIORA's default start has changed.
+    commands["finished"]["diora"].append("model.start=authors")
+    return commands
 
 
 COMMANDS = {release: commands_of(release) for release in (1, 2)}
@@ -88,6 +91,12 @@ def test_a_folder_that_a_sweep_has_only_named_does_not_hide_the_run(stored, comm
     command = commands["finished"]["ccm"]
     folders.named(compose(command)).mkdir()
     assert "already finished" in succeed("run", *command).stderr
+
+
+def test_dioras_new_start_is_another_run_and_another_row(commands):
+    assert "already finished" not in succeed("run", *commands["finished"]["diora"][:-1]).stderr
+    table = succeed("tables", "runs").stdout
+    assert "revision 1" in table and "revision 2" in table
 
 
 def test_other_data_is_another_run(stored, commands):

@@ -60,9 +60,10 @@ def test_a_dry_run_ends_with_totals_and_names_the_gpu_that_is_missing(
 
 def test_each_ablation_is_run_beside_the_model_that_it_changes():
     cells = make_cells(replace(plans.ABLATIONS, seeds=1, tunes=False), [], Corpora())
+    as_published = {"model.lr": 0.001, "model.start": "authors"}
     assert [[run.variant() for run in cell.runs(tuned=True)] for cell in cells] == [
         [{}, {"model.decoder": "left"}],
-        [{"model.lr": 0.001}, {"model.lr": 0.001, "model.embeddings": "random"}],
+        [as_published, {**as_published, "model.embeddings": "random"}],
         [{}, {"model.input": "words"}],
     ]
 

@@ -213,7 +213,8 @@ class RunConfig:
             key: OmegaConf.to_container(defaults[key], resolve=True) for key in ("model", "trainer")
         }
         usual, flat = flatten(resolved) | _ALSO_IN_VARIANTS, flatten(self.values)
-        counted = self.identity(without(self.values, ["file_digests"]))
+        identity = self.identity(self.values)
+        counted = [key for key in flat if key in identity or key.startswith("model.")]
         changed = {key: flat[key] for key in counted if usual.get(key, flat[key]) != flat[key]}
         if self.general.teacher:
             titles = sorted(Counter(self.provenance.teacher_titles).items())

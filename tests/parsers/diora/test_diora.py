@@ -26,7 +26,7 @@ def sentences(count, length):
 
 def diora(*overrides):
     small = ["model.embeddings=random", "model.hidden=6", "model.negatives=4"]
-    return make_parser("diora", *small, *overrides)
+    return make_parser("diora_authors", *small, *overrides)
 
 
 def untrained(*overrides, train=TRAIN):
@@ -158,7 +158,7 @@ def test_padding_leaves_few_shapes_and_wastes_little():
     ("cell", "count"), [("mlp-shared", 1_041_200), ("mlp", 1_682_000), ("treelstm", 4_244_800)]
 )
 def test_parameter_counts_and_initialisation(cell, count):
-    parser = make_parser("diora", "model.embeddings=random", f"model.cell={cell}")
+    parser = make_parser("diora_authors", "model.embeddings=random", f"model.cell={cell}")
     parser.initialise(TRAIN)
     parameters = list(parser.network.parameters())
     assert sum(parameter.numel() for parameter in parameters) == count
@@ -306,3 +306,16 @@ def test_a_gpu_agrees_with_the_cpu_and_never_waits_within_a_pass(cell):
         on_gpu.network.best_splits(vectors[None])
     finally:
         torch.cuda.set_sync_debug_mode("default")
+
+
+def test_the_scaled_start_is_the_authors_divided_by_each_layers_fan_in():
+    options = "model.embeddings=random", "model.hidden=50"
+    scaled, authors = (make_parser(name, *options) for name in ("diora", "diora_authors"))
+    for parser in scaled, authors:
+        parser.initialise([sentence("the dog slept")])
+    theirs = dict(authors.network.named_parameters())
+    for name, weights in scaled.network.named_parameters():
+        factor = 0 if name.endswith("bias") else 1
+        if weights.dim() == 2:
+            factor = (0.5 if name.startswith("word_") else 1.4) / weights.shape[1] ** 0.5
+        torch.testing.assert_close(weights, theirs[name] * factor)
