@@ -97,10 +97,12 @@ def describe(sentences: Sequence[Sequence[str]], record: RunRecord) -> list[str]
         doubt = not notes.get("direction_given") and notes.get("direction_evidence", {}).get(
             "doubt"
         )
-        but = (
-            f", but {doubt}. If that is wrong, give --direction or model.direction" if doubt else ""
-        )
-        lines.append(f"The language was taken to branch to the {direction}{but}.")
+        lines.append(f"The language was taken to branch to the {direction}.")
+        if doubt:
+            lines.append(
+                f"The evidence for that is weak, as {doubt}. If it is wrong, give --direction or "
+                "model.direction."
+            )
     if len(sentences) < ENOUGH_SENTENCES:
         lines.append(
             f"This is too little text to learn much from: give {ENOUGH_SENTENCES:,} sentences or "
