@@ -20,7 +20,7 @@ _TOWARDS_HEAD = 0.15
 @dataclass(eq=False)
 class Options:
     direction: Choice
-    lean: Annotated[float, Field(ge=0, le=5)]
+    lean: Annotated[float, Field(ge=-5, le=5)]
     grammars: Annotated[int, Field(ge=1, le=256)]
     nonterminals: Symbols
     preterminals: Symbols
