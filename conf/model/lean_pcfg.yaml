@@ -2,7 +2,8 @@
 name: lean_pcfg
 _target_: treebench.parsers.lean_pcfg.LeanPCFG
 direction: auto    # which way the language branches: left, right, or auto to read it from the text
-lean: 1.2          # at the start, phrases are about e^(2·lean) times as likely on that side
+lean: 1.2          # at the start, phrases are about e^(2·lean) times as likely on that side;
+                   # 0: no lean; below 0: a lean the other way
 grammars: 12       # that vote. They are trained side by side, each on a core
 nonterminals: 24   # of each grammar: a multiple of 24
 preterminals: 48   # likewise

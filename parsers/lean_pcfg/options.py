@@ -1,5 +1,6 @@
 """The options of `lean_pcfg`. `conf/model/lean_pcfg.yaml` describes them."""
 
+import math
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -35,4 +36,4 @@ class Options:
     def crossing(self, side: Side) -> Singles:
         """The factors for a span over a mark whose start, and whose end, is not at a mark."""
         shares = [_TOWARDS_HEAD, 1] if side == "right" else [1, _TOWARDS_HEAD]
-        return np.exp(-self.mark_penalty * np.array(shares)).astype(np.float32)
+        return np.array([math.exp(-self.mark_penalty * share) for share in shares], np.float32)

@@ -33,10 +33,10 @@ class _TileType(types.Type):
         super().__init__("Tile")
 
 
-@register_model(_TileType)  # type: ignore[untyped-decorator]
+@register_model(_TileType)
 class _TileModel(models.PrimitiveModel):
     def __init__(self, manager: Any, tile_type: _TileType) -> None:
-        super().__init__(manager, tile_type, _VECTORS_OF_TILE)
+        super().__init__(manager, tile_type, _VECTORS_OF_TILE)  # type: ignore[no-untyped-call]
 
 
 _TILE = _TileType()

@@ -6,6 +6,7 @@ last few batches. So in the last epoch the steps shrink, and the counts settle o
 
 import random
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -98,9 +99,8 @@ class Trainer(Loop[Part]):
     def _rates(self, epoch: int) -> Doubles:
         """[batch, 2]: for rules and for words."""
         usual = np.array([self._options.rule_rate, self._options.word_rate])
-        return 1 / (
-            1 / usual + np.arange(self._batches)[:, None] * _SETTLING * self._settles(epoch)
-        )
+        added = np.outer(np.arange(self._batches), _SETTLING) if self._settles(epoch) else 0
+        return np.broadcast_to(1 / (1 / usual + added), (self._batches, 2)).copy()
 
     def _drawn(self, grammar: int, epoch: int) -> Keys:
         """[batch, place]: a grammar's sentences. One comes twice only after all have come once."""
@@ -117,7 +117,7 @@ class Trainer(Loop[Part]):
 
     def _compile(self) -> None:
         """Train a copy on one sentence, so that no timing includes compiling or loading code."""
-        copy = Grammar(*(part.copy() for part in self.grammars[0]))
+        copy = deepcopy(self.grammars[0])
         copy.learn(self._text, np.zeros((1, 1), np.int64), self._rates(0), 1.0)
 
 

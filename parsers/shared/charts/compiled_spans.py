@@ -139,6 +139,12 @@ def span_edges(length: int) -> tuple[Ids, Ids]:
     return starts, starts + np.repeat(widths, widths[::-1])
 
 
+def span_rows(length: int, starts: NDArray[np.integer], ends: NDArray[np.integer]) -> Ids:
+    """The rows of a chart that hold these spans."""
+    first_rows = np.flatnonzero(span_edges(length)[0] == 0)
+    return np.asarray(first_rows[ends - starts - 1] + starts, np.int32)
+
+
 def by_span(column: Chart, length: int) -> dict[Span, float]:
     """One sentence's figures for its spans of two words or more."""
     starts, ends = (edges[length:].tolist() for edges in span_edges(length))

@@ -9,7 +9,12 @@ from numpy.typing import NDArray
 
 from treebench.data.trees.punctuation import words_of
 from treebench.data.trees.tree import Sentence, Span, Tree
-from treebench.parsers.shared.charts.compiled_spans import best_spans, by_span, row, span_edges
+from treebench.parsers.shared.charts.compiled_spans import (
+    best_spans,
+    by_span,
+    span_edges,
+    span_rows,
+)
 
 
 def best_tree(sentence: Sentence, scores: NDArray[np.floating]) -> Tree:
@@ -27,6 +32,6 @@ def over_tokens(sentence: Sentence, marginals: NDArray[np.floating]) -> dict[Spa
     inner = slice(len(places), -1)
     starts, ends = (edges[inner] for edges in span_edges(len(places)))
     chart = np.zeros(length * (length + 1) // 2)
-    chart[row(length, places[ends - 1] + 1 - places[starts], places[starts])] = marginals[inner]
+    chart[span_rows(length, places[starts], places[ends - 1] + 1)] = marginals[inner]
     chart[-1] = 1
     return by_span(chart.clip(0, 1), length)

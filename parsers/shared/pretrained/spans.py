@@ -24,7 +24,7 @@ from safetensors.numpy import load_file
 from treebench.data.trees.punctuation import words_of
 from treebench.data.trees.tree import Sentence
 from treebench.parsers.base import Runtime
-from treebench.parsers.shared.charts.compiled_spans import best_spans, row, span_edges
+from treebench.parsers.shared.charts.compiled_spans import best_spans, span_edges, span_rows
 from treebench.parsers.shared.pretrained.files import model_files, model_folder
 from treebench.parsers.shared.storage import write_arrays
 from treebench.support.cache import Facts, built_once, digest_files
@@ -133,7 +133,7 @@ def head_votes(attention: NDArray[np.floating]) -> Figures:
         first, last = best_spans(
             np.ascontiguousarray((-_within_spans(distances) / pairs).T), length
         ).T
-        np.add.at(votes, row(length, last - first, first), 1)
+        np.add.at(votes, span_rows(length, first, last), 1)
     return votes / np.float32(layers * heads)
 
 
@@ -158,4 +158,5 @@ def _within_spans(pairs: NDArray[np.float64]) -> NDArray[np.float64]:
     starts, ends = span_edges(length)
     corners = np.zeros((heads, length + 1, length + 1))
     corners[:, 1:, 1:] = pairs.cumsum(axis=1).cumsum(axis=2)
-    return corners[:, ends, ends] - 2 * corners[:, starts, ends] + corners[:, starts, starts]
+    sums = corners[:, ends, ends] - 2 * corners[:, starts, ends] + corners[:, starts, starts]
+    return np.asarray(sums)

@@ -83,6 +83,7 @@ OPEN = replace(
         "diora:model.embeddings=google-bert/bert-base-multilingual-cased",
     ],
     layout="by_dataset",
+    baselines=["branch", *KIM2019.baselines],
 )
 CEILINGS = Plan(
     datasets=["craft", "ktb"],
