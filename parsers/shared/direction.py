@@ -21,7 +21,7 @@ Side = Literal["left", "right"]
 Choice = Literal["auto", "left", "right"]
 
 _FEWEST_SENTENCES = 500
-_LEAST_GAP = 0.25
+_LEAST_GAP = 0.5
 """In bits. With fewer sentences or a smaller gap, the evidence is called weak."""
 
 
