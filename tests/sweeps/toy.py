@@ -5,7 +5,7 @@ import math
 import os
 import signal
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from treebench.parsers.base import Training
 from treebench.parsers.baselines import RightBranching
@@ -23,6 +23,15 @@ class Toy(RightBranching):
     trial_fates: list[str]
     """The fates of the first tuning trials."""
     decoder: str
+
+    @property
+    def runtime(self):
+        return self._runtime
+
+    @runtime.setter
+    def runtime(self, runtime):
+        """It asks Slurm for a GPU, but the test cluster's are pretend, so it works on the CPU."""
+        self._runtime = replace(runtime, device="cpu")
 
     def train(self, train, dev):
         folder = self.runtime.folder

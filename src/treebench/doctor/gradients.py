@@ -37,10 +37,12 @@ def check_finite_differences(parser: NeuralParser[Any], batch: Sequence[Sentence
     suspects = dict(parser.network.named_parameters())
     with computing(parser.runtime):
         # A kink or a changed sample can spoil one measurement. A wrong gradient spoils them all.
-        for seed, step in enumerate((1e-2, 3e-3, 1e-3)):
+        for seed, longest in enumerate((1e-2, 3e-3, 1e-3)):
             gradient, faults = _gradient(parser, batch, _AFTER_ANY_WARM_UP, seed), {}
             for name, part in gradient.parts.items():
                 if name in suspects and (predicted := part.norm().item()) != 0:
+                    # A steep loss also curves sooner, so its step is shorter.
+                    step = longest / max(1, predicted)
                     shift = part * (step / predicted)
                     measured = _central_difference(parser, batch, seed, suspects[name], shift) / (
                         2 * step
