@@ -50,7 +50,11 @@ class DIORA(NeuralParser[Autoencoder]):
     runs_per_gpu = 3  # A step on 32 sentences of 40 words takes 3 GB.
     epochs: ClassVar[int] = 5
     shortest: ClassVar[int] = 3
-    small_options: ClassVar[dict[str, Any]] = {"embeddings": "random", "hidden": 16, "negatives": 5}
+    small_options: ClassVar[dict[str, Any]] = {
+        "embeddings": "random",
+        "hidden": 16,
+        "negatives": 20,
+    }
 
     def __post_init__(self) -> None:
         check_options(self, "model.")
