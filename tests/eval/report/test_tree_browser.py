@@ -191,8 +191,12 @@ def test_a_tree_of_140_words_is_readable_and_scrolls_by_wheel_and_keyboard(page)
     assert box["y"] < fitted["y"] < box["y"] + box["height"] and box["x"] < fitted["x"]
     assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
     page.keyboard.press("Tab")
+    # The key's scroll is animated, and until it ends it would undo the wheel's.
+    page.locator(".tree").evaluate(
+        "(tree) => tree.addEventListener('scrollend', () => (window.rested = tree.scrollLeft))"
+    )
     page.keyboard.press("ArrowRight")
-    page.wait_for_function("document.querySelector('.tree').scrollLeft > 0")
+    page.wait_for_function("window.rested > 0")
     page.hover(".tree")
     page.mouse.wheel(100_000, 0)
     page.wait_for_function(
