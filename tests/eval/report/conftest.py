@@ -49,10 +49,9 @@ def browser():
         pytest.skip("needs chromium or chromium-headless-shell on PATH")
     from playwright.sync_api import sync_playwright
 
+    # Leaving the block closes the browser within a time limit, which `browser.close()` lacks.
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program)
-        yield browser
-        browser.close()
+        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture(scope="module")
