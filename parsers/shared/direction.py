@@ -1,7 +1,7 @@
 """Which way a language branches, read from its raw text.
 
-Function words are few, and stand at the head's edge of a phrase. So the edge of the sentence at
-which the text is more predictable is the side of the heads, and phrases grow away from it.
+Function words are common, and stand at the head's edge of a phrase. So the edge of the sentence
+that has the commoner words is the side of the heads, and phrases grow away from it.
 """
 
 import logging
@@ -9,7 +9,9 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain, compress
+from statistics import median_low
 from typing import Any, Literal, Self
 
 from treebench.data.trees.tree import Sentence
@@ -27,10 +29,11 @@ _LEAST_GAP = 0.5
 
 @dataclass(frozen=True)
 class Evidence:
-    """Entropies in bits. A positive gap speaks for right-branching, and a negative one for left."""
+    """In bits. A positive gap speaks for right-branching, and a negative one for left."""
 
     sentences: int
     first_word_bits: float
+    """The mean surprisal of a sentence's first word, by the word's frequency in the whole text."""
     last_word_bits: float
     letter_gap: float
     """A second cue, for languages whose function words are affixes: how much more predictable
@@ -38,12 +41,19 @@ class Evidence:
 
     @classmethod
     def of(cls, sentences: Iterable[Sentence]) -> Self:
-        texts = [words for words in map(_spelt_words, sentences) if len(words) > 1]
-        first, last = (_counted(words[edge] for words in texts) for edge in (0, -1))
-        everywhere = _counted(chain.from_iterable(texts))
+        mask = cache(mask_digits)
+        spelt = (tuple(map(mask, _spelt_words(each))) for each in sentences)
+        # Headings and other fragments mislead, as they lack function words. They are often repeated
+        # and short, so each sentence counts once, and only the longer half shows its edges.
+        texts = {words for words in spelt if len(words) > 1}
+        median = median_low(map(len, texts)) if texts else 0
+        longer = [words for words in texts if len(words) >= median]
+        first, last = (Counter(words[edge] for words in longer) for edge in (0, -1))
+        everywhere = Counter(chain.from_iterable(texts))
         at_start = _entropy(everywhere, slice(2)) - _entropy(first, slice(2))
         at_end = _entropy(everywhere, slice(-2, None)) - _entropy(last, slice(-2, None))
-        return cls(len(texts), _entropy(first), _entropy(last), at_start - at_end)
+        first_bits, last_bits = (_mean_surprisal(edge, everywhere) for edge in (first, last))
+        return cls(len(texts), first_bits, last_bits, at_start - at_end)
 
     @property
     def gap(self) -> float:
@@ -57,9 +67,9 @@ class Evidence:
     def doubt(self) -> str | None:
         """Why the evidence is weak, if it is."""
         if self.sentences < _FEWEST_SENTENCES:
-            return f"it rests on fewer than {_FEWEST_SENTENCES} sentences"
+            return f"it rests on fewer than {_FEWEST_SENTENCES} different sentences"
         if abs(self.gap) < _LEAST_GAP:
-            return "first and last words are about equally predictable"
+            return "first and last words are about equally common"
         if self.gap * self.letter_gap < 0:
             return "the words and their letters point different ways"
         return None
@@ -70,7 +80,7 @@ def choose_direction(choice: Choice, sentences: Sequence[Sentence]) -> tuple[Sid
     evidence = Evidence.of(sentences)
     side = evidence.side if choice == "auto" else choice
     log.info(
-        "the text reads as %s-branching: its first words have %.2f bits of entropy, its last %.2f",
+        "the text reads as %s-branching: its first words carry %.2f bits each, its last %.2f",
         evidence.side,
         evidence.first_word_bits,
         evidence.last_word_bits,
@@ -101,16 +111,13 @@ def _spelt_words(sentence: Sentence) -> list[str]:
     return list(compress(sentence.forms or sentence.words, is_word))
 
 
-def _counted(forms: Iterable[str]) -> Counter[str]:
-    words: Counter[str] = Counter()
-    for form, count in Counter(forms).items():
-        words[mask_digits(form)] += count
-    return words
+def _mean_surprisal(words: Counter[str], text: Counter[str]) -> float:
+    count, size = words.total(), text.total()
+    return math.fsum(n / count * math.log2(size / text[word]) for word, n in words.items())
 
 
-def _entropy(words: Counter[str], letters: slice = slice(None)) -> float:
+def _entropy(words: Counter[str], letters: slice) -> float:
     parts: Counter[str] = Counter()
     for word, count in words.items():
         parts[word[letters]] += count
-    total = parts.total()
-    return math.fsum(count / total * math.log2(total / count) for count in parts.values())
+    return _mean_surprisal(parts, parts)
