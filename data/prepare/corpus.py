@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from importlib.metadata import version
 from pathlib import Path
 from sys import intern
 
@@ -151,11 +152,12 @@ def prepare(
     *,
     vocabulary: Iterable[str] | None = None,
     spelling: Protocol | None = None,
+    quiet: bool = False,
 ) -> Corpus:
     """The corpus, from the cache if these files have been prepared by these rules before.
 
     A given `vocabulary` decides which words a parser sees, and the protocol `spelling` how they
-    are written. Neither changes a file or the digest.
+    are written. Neither changes a file or the digest. Unless `quiet`, its size is logged.
     """
     rules = find_protocol(protocol)
     source = _Source(treebank, rules, source_files(treebank), setting.punctuation)
@@ -164,9 +166,10 @@ def prepare(
     size = f"_{setting.vocabulary_size}" if setting.vocabulary_size else ""
     folder = source.folder / f"{setting.name}{size}"
     facts = built_once(folder, lambda _: source.restrict(folder, setting))
-    log.info("%s %s: %s", treebank.name, setting.name, facts["summary"])
-    for warning in facts["warnings"]:
-        log.warning("%s", warning)
+    if not quiet:
+        log.info("%s %s: %s", treebank.name, setting.name, facts["summary"])
+        for warning in facts["warnings"]:
+            log.warning("%s", warning)
 
     words = facts["vocabulary"] if vocabulary is None else list(vocabulary)
     words_stand = (
@@ -227,6 +230,8 @@ class _Source:
         # The code counts as content, so that no upgrade is ever served another version's files.
         sources["code"] = _CODE
         contents = {split: digest_files(paths) for split, paths in sources.items()}
+        if self.treebank.text:  # ICU's rules and dictionaries decide where its tokens end.
+            contents["icu"] = version("icu4py")
         keys = {k: v for k, v in dataclasses.asdict(self.treebank).items() if k not in _NOT_CONTENT}
         is_surveyed = layout_of(self.treebank).is_surveyed(self.treebank)
         rules = {**vars(self.protocol), "normalise": self.protocol.normalise.__qualname__}

@@ -10,51 +10,35 @@ from typing import Annotated
 from pydantic import Field
 
 from treebench.data.trees.tree import Sentence, Tree
-from treebench.parsers.base import Parser, Training
+from treebench.parsers.base import Training
 from treebench.parsers.ccl.brackets import find_brackets
 from treebench.parsers.ccl.learning import learn
 from treebench.parsers.ccl.lexicon import empty_lexicon, from_arrays, to_arrays
 from treebench.parsers.ccl.search import empty_chart
-from treebench.parsers.shared.marks import Marks, with_marks
+from treebench.parsers.shared.marks import MarkedTextParser, with_marks
 from treebench.parsers.shared.storage import open_model, save_model
-from treebench.support.options import check_options
 
 # This many sentences are learnt between returns to Python, which shows progress and handles Ctrl-C.
 _BLOCK = 5000
 
 
 @dataclass(eq=False)
-class CCL(Parser):
+class CCL(MarkedTextParser):
     """Its options are described in `conf/model/ccl.yaml`."""
 
     top_labels: Annotated[int, Field(ge=1, lt=1000)]
     passes: Annotated[int, Field(ge=1, lt=1000)]
-    stops: bool
     shuffle: bool
-    stop_words: list[str]
-    skipped_words: list[str]
-    stop_tags: list[str]
-    punctuation: bool
 
     model_title = "CCL"
-    revision = 2  # Stop marks are known in every script.
-    postprocessing = "built_in"
 
     def __post_init__(self) -> None:
-        check_options(self, "model.")
-        self._marks = Marks(
-            self.stop_words, self.skipped_words, self.stop_tags, self.punctuation, self.stops
-        )
-        self.numbers: dict[str, int] = {}
+        super().__post_init__()
         self.lexicon = empty_lexicon(1, self.top_labels)
 
     @property
     def uses_seed(self) -> bool:
         return self.shuffle
-
-    def revision_on(self, train: Sequence[Sentence], test: Sequence[Sentence]) -> int:
-        is_affected = self._marks.need_unicode([*train, *test])
-        return 1 if self.revision == 2 and not is_affected else self.revision
 
     def train(self, train: Sequence[Sentence], dev: Sequence[Sentence]) -> Training:
         # Compile first, so that the timing does not include it.

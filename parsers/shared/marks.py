@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import chain, compress, pairwise, repeat
 from typing import Any, NamedTuple
@@ -11,7 +12,9 @@ from numpy.typing import NDArray
 
 from treebench.data.trees.punctuation import is_stop, put_back
 from treebench.data.trees.tree import NO_LABEL, Sentence, Tree
+from treebench.parsers.base import Parser
 from treebench.parsers.shared.numbering import UNSEEN
+from treebench.support.options import check_options
 
 STOP, SKIPPED = -1, -2
 """A stop mark keeps its two neighbours from linking. A skipped mark leaves no trace."""
@@ -104,6 +107,31 @@ class Marks:
         after_stop[words_before[:-1][codes == STOP]] = self.has_stops
         bounds = words_before[np.cumsum([0, *(len(sentence.words) for sentence in sentences)])]
         return Text(codes[is_word], after_stop[:-1], bounds), is_word
+
+
+@dataclass(eq=False)
+class MarkedTextParser(Parser):
+    """A parser that reads words between stop marks. Its model's YAML file describes the options."""
+
+    stops: bool
+    stop_words: list[str]
+    skipped_words: list[str]
+    stop_tags: list[str]
+    punctuation: bool
+
+    revision = 2  # Stop marks are known in every script.
+    postprocessing = "built_in"
+
+    def __post_init__(self) -> None:
+        check_options(self, "model.")
+        self._marks = Marks(
+            self.stop_words, self.skipped_words, self.stop_tags, self.punctuation, self.stops
+        )
+        self.numbers: dict[str, int] = {}
+
+    def revision_on(self, train: Sequence[Sentence], test: Sequence[Sentence]) -> int:
+        is_affected = self._marks.need_unicode([*train, *test])
+        return 1 if self.revision == 2 and not is_affected else self.revision
 
 
 def _separates(form: str) -> bool:

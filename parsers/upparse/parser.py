@@ -11,52 +11,37 @@ import numpy as np
 from pydantic import Field
 
 from treebench.data.trees.tree import Sentence, Tree
-from treebench.parsers.base import Parser, Training
-from treebench.parsers.shared.marks import Marks, with_marks
+from treebench.parsers.base import Training
+from treebench.parsers.shared.marks import MarkedTextParser, with_marks
 from treebench.parsers.shared.storage import open_model, save_model
 from treebench.parsers.upparse.cascade import Level, Stream, find_brackets, train_levels
 from treebench.parsers.upparse.chunker import STATES, Kind, compile_chunker
 from treebench.support.errors import TreebenchError
-from treebench.support.options import Count, Positive, check_options
+from treebench.support.options import Count, Positive
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
-class UPParse(Parser):
+class UPParse(MarkedTextParser):
     """Its options are described in `conf/model/upparse.yaml`."""
 
     chunker: Kind
     smoothing: Annotated[float, Field(ge=1e-20, le=1e20)]
     tolerance: Positive
-    stops: bool
     levels: Count | None
-    stop_words: list[str]
-    skipped_words: list[str]
-    stop_tags: list[str]
-    punctuation: bool
 
     model_title = "UPParse"
-    revision = 2  # Stop marks are known in every script.
-    postprocessing = "built_in"
     decoding_options = frozenset({"levels"})
     small_options: ClassVar = {"tolerance": 0.001}
 
     def __post_init__(self) -> None:
-        check_options(self, "model.")
-        self._marks = Marks(
-            self.stop_words, self.skipped_words, self.stop_tags, self.punctuation, self.stops
-        )
-        self.numbers: dict[str, int] = {}
+        super().__post_init__()
         self.cascade: list[Level] = []
 
     @property
     def uses_seed(self) -> bool:
         return False
-
-    def revision_on(self, train: Sequence[Sentence], test: Sequence[Sentence]) -> int:
-        is_affected = self._marks.need_unicode([*train, *test])
-        return 1 if self.revision == 2 and not is_affected else self.revision
 
     def train(self, train: Sequence[Sentence], dev: Sequence[Sentence]) -> Training:
         compile_chunker()

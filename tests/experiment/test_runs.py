@@ -73,6 +73,10 @@ def test_the_default_run_and_what_it_leaves(tmp_path):
     assert (folder / "metrics.json").stat().st_mtime_ns == written
 
 
+def test_the_data_is_described_once_though_the_revision_depends_on_it(project):
+    assert succeed("run", "model=ccl").stderr.count("demo len10_nopunct: ") == 1
+
+
 def test_a_terminal_gets_a_progress_bar(tmp_path):
     reader, terminal = pty.openpty()
     command = [sys.executable, "-m", "treebench", "run", "model.iterations=3"]

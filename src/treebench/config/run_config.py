@@ -52,6 +52,7 @@ class RunConfig:
     def __init__(self, values: Mapping[str, Any], corpus: Corpus | None = None) -> None:
         """Check the values. A given `corpus` stands in for the one that they describe."""
         self.values, self._corpus = dict(values), corpus
+        self._has_prepared = False
         check_shape(values)
         self.target = migrate.current_target(values["model"]["_target_"])
         self.values["model"] = {**values["model"], "_target_": self.target}
@@ -162,7 +163,12 @@ class RunConfig:
         return Runtime(general.seed, general.device, general.threads, trainer=self.trainer)
 
     def corpus(self) -> Corpus:
-        return self._corpus or prepare(self.treebank, self.setting, self.protocol)
+        """The corpus is not kept, as a grid has many configs. Only the first call describes it."""
+        corpus = self._corpus or prepare(
+            self.treebank, self.setting, self.protocol, quiet=self._has_prepared
+        )
+        self._has_prepared = True
+        return corpus
 
     def named_identity(self, values: Mapping[str, Any] | None = None) -> Identity:
         """`identity` with the data's paths. It names a new folder, without reading the data."""

@@ -23,11 +23,9 @@ _MOST_LIKE_GOLD = 0.95
 
 def run_folders(config: RunConfig) -> list[Path]:
     """The folders of the teachers that are runs or models."""
-    models = teacher_configs(config)
-    named = config.general.teacher or ()
-    return [
-        models[n].folder if n in models else Path(n) for n in named if Path(n) not in files(config)
-    ]
+    models, tree_files = teacher_configs(config), files(config)
+    named = (name for name in config.general.teacher or () if Path(name) not in tree_files)
+    return [models[name].folder if name in models else Path(name) for name in named]
 
 
 def files(config: RunConfig) -> list[Path]:
