@@ -17,10 +17,11 @@ from contextlib import chdir, redirect_stdout
 from pathlib import Path
 
 from treebench import cli
+from treebench.eval.results.systems import read_trials
 from treebench.store.config_file import without_paths
-from treebench.store.formats import read_yaml, write_yaml
+from treebench.store.formats import read_yaml, write_sweep_records, write_yaml
 from treebench.store.record import FORMAT, read_record
-from treebench.store.run_folder import CONFIG_FILE, METRICS_FILE
+from treebench.store.run_folder import BEST_FILE, CONFIG_FILE, JOURNAL_FILE, METRICS_FILE
 from treebench.support.errors import TreebenchError
 from treebench.support.files import read_json, write_json
 
@@ -41,6 +42,15 @@ def keep(run: Path, destination: Path) -> None:
     folder = destination / run.parent.name / run.name
     write_json(folder / METRICS_FILE, without_paths(read_json(run / METRICS_FILE, FORMAT)))
     write_yaml(folder / CONFIG_FILE, without_paths(read_yaml(run / CONFIG_FILE)))
+
+
+def keep_search(search: Path, destination: Path) -> None:
+    """Copy a search's trials and its result, by which a table tells tuned options from others."""
+    folder = destination / "tuning" / search.parent.name / search.name
+    # A trial's job names a host and a folder.
+    trials = (trial | {"job": None} for trial in read_trials(search))
+    write_sweep_records(folder / JOURNAL_FILE, trials)
+    write_yaml(folder / BEST_FILE, without_paths(read_yaml(search / BEST_FILE)))
 
 
 def regenerated(page: Path) -> str:
@@ -71,7 +81,7 @@ def main() -> None:
         action="append",
         default=[],
         metavar=("PAGE", "RUNS_DIR"),
-        help="first copy the records of the runs in this folder to results/records/PAGE",
+        help="first copy the records of this folder's runs and searches to results/records/PAGE",
     )
     for page, runs in options.parse_args().add:
         found = sorted(Path(runs).resolve().rglob(METRICS_FILE))
@@ -79,6 +89,8 @@ def main() -> None:
             raise TreebenchError(f"{runs} holds no finished run")
         for path in found:
             keep(path.parent, RECORDS / page)
+        for path in Path(runs).resolve().rglob(BEST_FILE):
+            keep_search(path.parent, RECORDS / page)
     for page in PAGES:
         page.write_text(regenerated(page), "utf-8")
 

@@ -6,6 +6,8 @@ import pytest
 
 from scripts import results
 from tests.helpers import saved_in, succeed, write_bank
+from treebench.eval.results.systems import read_trials
+from treebench.store.formats import write_sweep_records, write_yaml
 
 
 @pytest.mark.parametrize(
@@ -22,7 +24,7 @@ def test_every_record_is_on_a_page_and_holds_no_path():
     for folder in folders:
         assert re.search(rf"<!-- output of: .*results/records/{folder.name}\b", pages)
         for path in filter(lambda path: path.is_file(), folder.rglob("*")):
-            assert path.name in ("metrics.json", "config.yaml")
+            assert path.name in ("metrics.json", "config.yaml", "trials.jsonl", "best.yaml")
             assert not re.search(r"[\s\"']~?/\w", path.read_text()), path
 
 
@@ -32,3 +34,14 @@ def test_a_kept_record_gives_the_runs_table(project):
     results.keep(run, project / "kept")
     assert succeed("tables", "kept").stdout == succeed("tables", "runs").stdout
     assert not any(str(project) in path.read_text() for path in project.glob("kept/*/*/*"))
+
+
+def test_a_kept_search_has_its_trials_and_names_no_machine(project):
+    search = project / "runs/tuning/demo/prpn"
+    trial = {"number": 0, "options": {"lr": 0.1}, "objective": "perplexity"}
+    write_sweep_records(search / "trials.jsonl", [trial | {"job": {"host": "node7"}}])
+    write_yaml(search / "best.yaml", {"name": "prpn", "model": {"lr": 0.1}})
+    results.keep_search(search, project / "kept")
+    kept = project / "kept/tuning/demo/prpn"
+    assert read_trials(kept) == [read_trials(search)[0] | {"job": None}]
+    assert (kept / "best.yaml").read_text() == (search / "best.yaml").read_text()
