@@ -7,7 +7,7 @@ limit_eval: null
 tuned: null
 runs: craft
 out: null
-force: true
+force: false
 train_trees: null
 teacher: null
 trust: null
