@@ -60,6 +60,22 @@ def test_a_cut_cache_is_made_again(tmp_path, monkeypatch, name):
     assert (again.digest, again.train, again.test) == expected
 
 
+def test_plain_text_is_prepared_again_under_another_icu_and_a_treebank_is_not(
+    tmp_path, monkeypatch
+):
+    write(tmp_path, {"text": "".join(f"The dog{'s' * n} slept.\n" for n in range(30))})
+    bank = write(tmp_path / "bank", PARTS)
+
+    def folders():
+        return custom(bank).folder, custom(bank, f"dataset.text={tmp_path / 'text'}").folder
+
+    of_trees, of_text = folders()
+    monkeypatch.setattr("treebench.data.prepare.corpus.version", lambda package: "0.0")
+    later_of_trees, later_of_text = folders()
+    assert later_of_trees == of_trees
+    assert later_of_text != of_text
+
+
 def test_links_add_no_tree_twice(tmp_path):
     plain = custom(write(tmp_path, POOL)).digest
     (tmp_path / "latest").symlink_to("v1")
