@@ -1,0 +1,140 @@
+format: 1
+protocol: kim2019
+seed: 3
+device: auto
+threads: 1
+limit_eval: null
+tuned: null
+runs: focus
+out: null
+force: false
+train_trees: null
+teacher:
+- lean_pcfg
+trust: null
+trainer:
+  max_epochs: 5
+  max_steps: null
+  max_minutes: null
+  patience: 10
+  precision: fp32
+  deterministic: false
+  keep_checkpoint: true
+  checkpoint_minutes: 10
+  tensorboard: false
+  callback: null
+  dev_f1: false
+setting:
+  vocabulary_size: null
+  max_length: 40
+  punctuation: false
+dataset:
+  name: icon
+  layout: custom
+  root: null
+  download:
+    url: https://raw.githubusercontent.com/aisingapore/seacorenlp-data/2dc73fa0bac510ede0d28855d644fcc0cbae658d/id/constituency
+    listing: icon
+    sha256: a306ab5c52fb289705a4bc20959fde70c51098dec668b80ebafde8bd54a0276f
+  protocol: corrected
+  encoding: utf-8
+  suffixes:
+  - .txt
+  punctuation_tags:
+  - PUN
+  drop_labels: []
+  null_words: null
+  word_pattern: null
+  label_pattern: null
+  multiword_leaves: false
+  backslash_escapes: false
+  bracketed_words: false
+  bare_marks: false
+  empty_phrases: false
+  marks_by_form: false
+  keep: []
+  corrected: {}
+  split_seed: 0
+  dev_share: 0.1
+  test_share: 0.1
+  text: null
+  text_format: auto
+  text_tags: false
+  heads: null
+  embeddings: random
+  stop_words:
+  - .
+  - '?'
+  - '!'
+  - ;
+  - ','
+  - --
+  skipped_words:
+  - ':'
+  - '...'
+  - '-'
+  - (
+  - )
+  - -LRB-
+  - -RRB-
+  - -LCB-
+  - -RCB-
+  - $
+  - '#'
+  - ''''
+  - ''''''
+  - '`'
+  - '``'
+  stop_tags: []
+model:
+  name: snpcfg
+  _target_: treebench.parsers.pcfg.factored.parser.SimplePCFG
+  nonterminals: 64
+  preterminals: null
+  symbol_size: 128
+  lr: 0.002
+  max_norm: 3
+  batch_size: 16
+  longest: 40
+  curriculum: null
+  patience: 5
+  focus: 6.0
+  lean: 0.0
+  decoder: mbr
+  labels: false
+teacher_digests:
+- 53575cdfe38e
+teacher_titles:
+- Leaning PCFG
+teacher_saw_trees: false
+teacher_is_pretrained: false
+teacher_models:
+  lean_pcfg:
+    model:
+      name: lean_pcfg
+      _target_: treebench.parsers.lean_pcfg.LeanPCFG
+      direction: auto
+      lean: 1.2
+      grammars: 12
+      nonterminals: 24
+      preterminals: 48
+      epochs: 7
+      batch_size: 50
+      rule_rate: 0.8
+      word_rate: 0.3
+      smoothing: 0.008
+      min_count: 4
+      mark_penalty: 1.0
+    trainer:
+      max_epochs: null
+      max_steps: null
+      max_minutes: null
+      patience: 10
+      precision: fp32
+      deterministic: false
+      keep_checkpoint: true
+      checkpoint_minutes: 10
+      tensorboard: false
+      callback: null
+      dev_f1: false
+revision: 1
