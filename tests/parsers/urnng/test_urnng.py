@@ -308,6 +308,7 @@ def test_the_gpu_agrees_with_the_plain_model_on_the_cpu(drawn):
 @pytest.mark.slow
 def test_it_learns_on_a_gpu(precision):
     options = ["device=cuda", "model.hidden=32", f"trainer.precision={precision}"]
-    parser = make_parser("urnng", *options, "trainer.max_epochs=3")
+    # SGD at rate 1 swings for three epochs, in which the processor's rounding decides the figure.
+    parser = make_parser("urnng", *options, "trainer.max_epochs=6")
     batch = [sentence(WORDS)] * 320
-    assert parser.train(batch, batch[:4]).dev["perplexity"] < 3
+    assert parser.train(batch, batch[:4]).dev["perplexity"] < 1.5
